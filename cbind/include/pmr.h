@@ -1,0 +1,237 @@
+/* pmr: pico message passing. Set a transfer up once, then repeat it.
+ *
+ * Calls return 0 or a PMR_ERR_* code, and pmr_error_message() gives the cause. Only pmr_abort
+ * prints or exits. Threads may use different connections at once; the caller serializes the calls
+ * on one connection, and the collectives of one communicator. */
+#ifndef PMR_H
+#define PMR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PMR_VERSION "0.1.0"
+
+/* A peer with which every transfer completes at once and moves nothing. */
+#define PMR_NULL_RANK (-2)
+
+typedef struct pmr_comm pmr_comm;
+typedef struct pmr_connection pmr_connection;
+typedef struct pmr_window pmr_window;
+typedef struct pmr_exchange pmr_exchange;
+
+enum {
+  PMR_SUCCESS = 0,
+  PMR_ERR_ARGUMENT = 1,    /* a wrong value; nothing was sent */
+  PMR_ERR_TYPE = 2,        /* an element type that lacks the operation; nothing was sent */
+  PMR_ERR_HANDLE = 3,      /* a null or freed handle */
+  PMR_ERR_STATE = 4,       /* calls out of order */
+  PMR_ERR_TRUNCATED = 5,   /* a message longer than its receive window */
+  PMR_ERR_MISMATCH = 6,    /* ranks disagree on an element type or on a collective */
+  PMR_ERR_TIMEOUT = 7,     /* the communicator's timeout passed */
+  PMR_ERR_INTERRUPTED = 8, /* a wait hook ended the wait */
+  PMR_ERR_PEER_FAILED = 9, /* the awaited rank died, ended, or closed its connection */
+  PMR_ERR_REVOKED = 10,    /* the communicator is revoked */
+  PMR_ERR_SETTING = 11,    /* an unknown PMR_* name or value */
+  PMR_ERR_LAUNCH = 12,     /* the job cannot be joined */
+  PMR_ERR_FORKED = 13,     /* called in a child forked after init */
+  PMR_ERR_SYSTEM = 14,     /* out of memory, descriptors or the like */
+  PMR_ERR_CALLBACK = 15    /* a function of the caller's failed */
+};
+
+typedef enum pmr_type {
+  PMR_BYTES = 0, /* untyped; matches any type */
+  PMR_BOOL = 1,  /* one byte; any non-zero value is true */
+  PMR_INT8 = 2,
+  PMR_INT16 = 3,
+  PMR_INT32 = 4,
+  PMR_INT64 = 5,
+  PMR_UINT8 = 6,
+  PMR_UINT16 = 7,
+  PMR_UINT32 = 8,
+  PMR_UINT64 = 9,
+  PMR_FLOAT16 = 10,
+  PMR_FLOAT32 = 11,
+  PMR_FLOAT64 = 12,
+  PMR_COMPLEX64 = 13,
+  PMR_COMPLEX128 = 14
+} pmr_type;
+
+/* Integers have every operation, and wrap around. Floats have the first four, complex numbers
+ * the first two, and bool all but the first two. Logical operations give 0 or 1. */
+typedef enum pmr_op {
+  PMR_SUM = 0,
+  PMR_PROD = 1,
+  PMR_MIN = 2,
+  PMR_MAX = 3,
+  PMR_LAND = 4,
+  PMR_LOR = 5,
+  PMR_LXOR = 6,
+  PMR_BAND = 7,
+  PMR_BOR = 8,
+  PMR_BXOR = 9
+} pmr_op;
+
+typedef enum pmr_byte_order {
+  PMR_NATIVE_ENDIAN = 0,
+  PMR_LITTLE_ENDIAN = 1,
+  PMR_BIG_ENDIAN = 2
+} pmr_byte_order;
+
+/* An array's elements travel in index order, the last index fastest. The descriptor, its shape
+ * and its strides are read during the call and not kept. */
+typedef struct pmr_array {
+  size_t size;            /* sizeof(pmr_array) */
+  void *data;             /* the element whose indices are all 0 */
+  int32_t type;           /* a pmr_type */
+  int32_t byte_order;     /* a pmr_byte_order */
+  size_t element_bytes;   /* for PMR_BYTES, the size of an element; 0 takes the type's own */
+  size_t dimensions;      /* 0 for a scalar; at most 64 */
+  const int64_t *shape;   /* elements along each dimension */
+  const int64_t *strides; /* in bytes, of any sign; NULL for a contiguous array */
+} pmr_array;
+
+/* The job */
+
+/* Joins the job and waits for its other ranks. A second call returns the same world. */
+int pmr_init(pmr_comm **world);
+/* Delivers what was posted and frees every handle. It is not collective; a later pmr_init works.
+ * A program that exits with status 0 need not call it. */
+int pmr_finalize(void);
+/* Ends every rank of the job, with this status and message. Returns only on a bad handle. */
+int pmr_abort(pmr_comm *comm, int status, const char *message);
+/* The version of the library that was loaded. */
+const char *pmr_version(void);
+
+/* This thread's last failure: cause and remedy. Valid until the thread's next failure. */
+const char *pmr_error_message(void);
+/* After PMR_ERR_PEER_FAILED: stores up to capacity of the failed ranks, and returns how many failed. */
+size_t pmr_error_ranks(int *ranks, size_t capacity);
+
+/* Communicators */
+
+/* These two return -1 for a bad handle. */
+int pmr_rank(const pmr_comm *comm);
+int pmr_size(const pmr_comm *comm);
+/* Limits each wait on this communicator. INFINITY, the default, is no limit. */
+int pmr_comm_set_timeout(pmr_comm *comm, double seconds);
+int pmr_comm_get_timeout(const pmr_comm *comm, double *seconds);
+/* Frees a communicator and its connections. It is not collective. */
+int pmr_comm_free(pmr_comm *comm);
+
+/* Connections */
+
+/* Pairs with the peer's (this rank, recv_id, send_id), and never waits for it. Any int is an id. */
+int pmr_connect(pmr_comm *comm, int peer, int send_id, int recv_id, pmr_connection **connection);
+/* The name of the provider that carries the connection, valid for the life of the process. */
+int pmr_connection_provider(const pmr_connection *connection, const char **name);
+/* Delivers what was posted. The connection's windows can then only be freed. */
+int pmr_connection_free(pmr_connection *connection);
+
+/* Windows */
+
+int pmr_send_window(pmr_connection *connection, const void *buffer, size_t bytes, pmr_window **window);
+int pmr_recv_window(pmr_connection *connection, void *buffer, size_t bytes, pmr_window **window);
+int pmr_send_window_array(pmr_connection *connection, const pmr_array *array, pmr_window **window);
+int pmr_recv_window_array(pmr_connection *connection, const pmr_array *array, pmr_window **window);
+/* These two make a window on a zeroed buffer of its own, which is freed with the window. */
+int pmr_send_window_alloc(pmr_connection *connection, size_t count, pmr_type type, pmr_window **window);
+int pmr_recv_window_alloc(pmr_connection *connection, size_t count, pmr_type type, pmr_window **window);
+/* The window's first element, and the size of all its elements. */
+int pmr_window_buffer(const pmr_window *window, void **buffer, size_t *bytes);
+
+/* Gives a receive buffer to the library, or prepares a send. Receives match in this order. */
+int pmr_window_init(pmr_window *window);
+/* Starts the transfer, and implies init. Sends match in this order. */
+int pmr_window_post(pmr_window *window);
+/* Posts a send of the first bytes, a whole number of elements. */
+int pmr_window_post_bytes(pmr_window *window, size_t bytes);
+/* A wait that does not block. Once it reports done, a wait is allowed but not needed. */
+int pmr_window_test(pmr_window *window, int *done);
+/* Gives the buffer back. After a timeout or an interrupt the window stays pending. */
+int pmr_window_wait(pmr_window *window);
+/* The length of the last message that a receive window took. */
+int pmr_window_received(const pmr_window *window, size_t *bytes);
+/* Returns once nobody can touch the buffer. A posted send is still delivered, and needs no
+ * matching receive for that; a pending receive is withdrawn. */
+int pmr_window_free(pmr_window *window);
+
+/* Exchanges: a list of windows, driven in that order */
+
+int pmr_exchange_create(pmr_window *const *windows, size_t count, pmr_exchange **exchange);
+int pmr_exchange_start(pmr_exchange *exchange);
+int pmr_exchange_test(pmr_exchange *exchange, int *done);
+int pmr_exchange_wait(pmr_exchange *exchange);
+int pmr_exchange_run(pmr_exchange *exchange);
+/* Leaves its windows. */
+int pmr_exchange_free(pmr_exchange *exchange);
+
+/* Collectives. A timeout, an interrupt or a disagreement between ranks revokes the communicator. */
+
+/* Every rank gets the same bits. in == out works in place. */
+int pmr_allreduce(pmr_comm *comm, const void *in, void *out, size_t count, pmr_type type, pmr_op op);
+/* The two arrays have the same type and number of elements. */
+int pmr_allreduce_array(pmr_comm *comm, const pmr_array *in, const pmr_array *out, pmr_op op);
+
+/* Sets inout[i] = in[i] op inout[i], where `in` stands for lower ranks than `inout`, and returns 0.
+ * The operation must be associative. It is called on the calling thread, on contiguous pieces
+ * in native byte order. Another return value fails the allreduce and revokes the communicator. */
+typedef int pmr_reduce_function(const void *in, void *inout, size_t count, void *context);
+/* Elements may be PMR_BYTES of up to 16 KiB each, such as structs. */
+int pmr_allreduce_function(pmr_comm *comm, const pmr_array *in, const pmr_array *out,
+                           pmr_reduce_function *function, void *context);
+
+int pmr_barrier(pmr_comm *comm);
+
+/* Memory: zeroed, aligned to 64 bytes at least, and mappable by the ranks on this host.
+ * It needs no init and outlives finalize. */
+
+int pmr_alloc(size_t bytes, void **buffer);
+/* Fails while a pending window lies in the buffer. NULL is allowed. */
+int pmr_free(void *buffer);
+
+/* For language bindings */
+
+/* Hooks around every call that leaves the fast path, on the calling thread. */
+typedef struct pmr_wait_hooks {
+  size_t size;                     /* sizeof(pmr_wait_hooks) */
+  void *(*begin)(void);            /* the call may block; returns a token for the other two */
+  int (*interrupted)(void *token); /* asked at least every 50 ms; non-zero ends the wait */
+  void (*end)(void *token);
+} pmr_wait_hooks;
+
+/* Copies the hooks, for the whole process; NULL removes them. Call it before other threads use pmr. */
+int pmr_set_wait_hooks(const pmr_wait_hooks *hooks);
+
+/* Another library's communicator, as pmr_mpi.h describes MPI's. Its messages must not meet the
+ * program's own. The functions that return int return 0 on success. */
+typedef struct pmr_host_callbacks {
+  size_t size; /* sizeof(pmr_host_callbacks) */
+  void *context;
+  int32_t rank;
+  int32_t ranks;
+  int32_t thread_level; /* 0 single, 1 funneled, 2 serialized, 3 multiple */
+  int32_t reserved;     /* 0 */
+  /* A message has under 2^31 bytes, and a tag from 0 to 32767. */
+  int (*isend)(void *context, const void *buffer, size_t bytes, int peer, int tag, void **request);
+  int (*irecv)(void *context, void *buffer, size_t bytes, int peer, int tag, void **request);
+  /* When the request is done: frees it, and for a receive stores the length. */
+  int (*test)(void *context, void *request, int *done, size_t *bytes);
+  /* Withdraws a receive and frees its request. */
+  int (*cancel)(void *context, void *request);
+  void (*abort)(void *context, int status);
+  /* The last call, made once: when the communicator is freed, or could not be made. */
+  void (*release)(void *context);
+} pmr_host_callbacks;
+
+/* Collective over the host's communicator, and needs no pmr_init. Copies the callbacks. */
+int pmr_comm_from_callbacks(const pmr_host_callbacks *callbacks, pmr_comm **comm);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
