@@ -1,0 +1,31 @@
+cmake_minimum_required(VERSION 3.18...4.0)
+
+# pmr.h is the one source of the version.
+file(STRINGS cbind/include/pmr.h version_line REGEX "^#define PMR_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(pmr VERSION ${version} DESCRIPTION "Pico message passing" LANGUAGES C)
+
+option(PMR_WERROR "Treat the C compiler's warnings as errors" OFF)
+option(PMR_PYTHON "Build the Python extension pmr._native" OFF)
+option(BUILD_TESTING "Build the tests that ctest runs" ON)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_EXTENSIONS ON)
+add_compile_options(-Wall -Wextra $<$<BOOL:${PMR_WERROR}>:-Werror>
+                    $<$<CONFIG:>:-O2> "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
+
+# The build folder is laid out like an install prefix, so that `pmr config` works in both.
+# The empty expression keeps multi-configuration generators from adding a subfolder.
+set(prefix "${PROJECT_BINARY_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${prefix}/lib$<0:>")
+
+include(cmake/go.cmake)
+include(cmake/library.cmake)
+include(cmake/package.cmake)
+if(PMR_PYTHON)
+  include(cmake/python.cmake)
+endif()
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests/packaging/ctest)
+endif()

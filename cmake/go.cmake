@@ -1,0 +1,58 @@
+# The Go parts: lib/libpmr_core.so and bin/pmr.
+
+file(STRINGS go.mod go_line REGEX "^go ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+" go_needed "${go_line}")
+set(go_remedy "Install it (https://go.dev/doc/install) and put go on PATH. \
+In a checkout on Debian or Ubuntu, `make go` installs it in build/go/bin.")
+
+find_program(GO_EXECUTABLE go DOC "The go command")
+if(NOT GO_EXECUTABLE)
+  message(FATAL_ERROR "pmr needs Go ${go_needed} or newer, and found no go command. ${go_remedy}")
+endif()
+
+# Asked inside the module, where go switches to a newer toolchain if it is allowed to.
+execute_process(COMMAND "${GO_EXECUTABLE}" version WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+                OUTPUT_VARIABLE go_answer ERROR_VARIABLE go_answer OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(NOT go_answer MATCHES "go version [^0-9]*([0-9]+\\.[0-9]+)" OR CMAKE_MATCH_1 VERSION_LESS go_needed)
+  set(go_found "${GO_EXECUTABLE}")
+  unset(GO_EXECUTABLE CACHE)
+  message(FATAL_ERROR "pmr needs Go ${go_needed} or newer, but ${go_found} says: ${go_answer}\n${go_remedy}")
+endif()
+
+# Go's cache sees no header outside a package's own folder, but it does see the C flags.
+file(GLOB cgo_headers CONFIGURE_DEPENDS cbind/include/*.h cbind/front/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cgo_headers} go.mod)
+set(headers_hash "")
+foreach(header IN LISTS cgo_headers)
+  file(READ "${header}" text)
+  string(MD5 headers_hash "${headers_hash}${text}")
+endforeach()
+
+# These targets always run, since go knows best what is out of date.
+set(go_build "${GO_EXECUTABLE}" build -trimpath -buildvcs=false -tags netgo,osusergo)
+file(MAKE_DIRECTORY "${prefix}/bin" "${prefix}/lib")
+
+# -w drops the debug information but keeps the symbols, which the direct entry's check reads.
+# go writes a header beside its output, so the library is built outside lib/.
+set(core "${PROJECT_BINARY_DIR}/gocore/libpmr_core.so")
+add_custom_target(pmr_core ALL
+  COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC='${CMAKE_C_COMPILER}' ${CMAKE_C_COMPILER_ARG1}"
+          "CGO_CFLAGS=-O2 -DPMR_HEADERS_HASH=${headers_hash}"
+          ${go_build} -buildmode=c-shared -o "${core}"
+          "-ldflags=-w -extldflags=-Wl,--version-script=cbind/gocore/exports.map" ./cbind/gocore
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${core}" "${prefix}/lib"
+  BYPRODUCTS "${core}" "${prefix}/lib/libpmr_core.so"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  COMMENT "Building the Go library libpmr_core.so"
+  VERBATIM)
+
+add_custom_target(pmr_command ALL
+  COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=0
+          ${go_build} -o "${prefix}/bin/pmr" "-ldflags=-w -X main.version=${PROJECT_VERSION}" ./core/cmd/pmr
+  BYPRODUCTS "${prefix}/bin/pmr"
+  WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
+  COMMENT "Building the Go command pmr"
+  VERBATIM)
+
+install(PROGRAMS "${prefix}/bin/pmr" DESTINATION bin)
+install(FILES "${prefix}/lib/libpmr_core.so" DESTINATION lib)

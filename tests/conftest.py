@@ -1,0 +1,193 @@
+"""Fixtures that start jobs and compile programs against the pmr that is on PATH."""
+
+import contextlib
+import functools
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+STRICT = ("-O2", "-g", "-Wall", "-Wextra", "-Werror")
+
+
+def require(tool):
+    path = shutil.which(tool)
+    if path is None:
+        pytest.fail(f"{tool} is not on PATH; `make test` installs it", pytrace=False)
+    return path
+
+
+def stop(process):
+    """End a process and its group; SIGTERM comes first, so that a launcher ends its ranks."""
+    if process.poll() is None:
+        process.terminate()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(3)
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@contextlib.contextmanager
+def started(*command, env=None, **options):
+    """A Popen in a session of its own. `env` adds variables, and None as a value removes one."""
+    variables = {**os.environ, **(env or {})}
+    defaults = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+        "text": True,
+    }
+    with subprocess.Popen(
+        [str(word) for word in command],
+        env={name: str(value) for name, value in variables.items() if value is not None},
+        start_new_session=True,
+        **{**defaults, **options},
+    ) as process:
+        try:
+            yield process
+        finally:
+            stop(process)
+
+
+def run_to_end(*command, timeout=60, check=True, input=None, **options):
+    __tracebackhide__ = True
+    if input is not None:
+        options["stdin"] = subprocess.PIPE
+    with started(*command, **options) as process:
+        try:
+            out, err = process.communicate(input, timeout)
+            failed = check and process.returncode != 0
+            problem = f"exit status {process.returncode}" if failed else None
+        except subprocess.TimeoutExpired as late:
+            out, err = (
+                (part or b"").decode(errors="replace") for part in (late.stdout, late.stderr)
+            )
+            problem = f"still running after {timeout} s"
+    if problem:
+        pytest.fail(f"{problem}: {shlex.join(process.args)}\n--- stdout\n{out}\n--- stderr\n{err}")
+    return subprocess.CompletedProcess(process.args, process.returncode, out, err)
+
+
+@functools.cache
+def pmr_config(*options):
+    return tuple(shlex.split(run_to_end(require("pmr"), "config", *options).stdout))
+
+
+@pytest.fixture(scope="session")
+def run():
+    """run(*command, timeout=60, check=True, input=None, env=None, **popen): a CompletedProcess."""
+    return run_to_end
+
+
+@pytest.fixture(scope="session")
+def launch():
+    """launch(ranks, *program, options=(), ...): `run`, under `pmr run -n ranks *options`."""
+
+    def launch_job(ranks, *program, options=(), **keywords):
+        __tracebackhide__ = True
+        return run_to_end(require("pmr"), "run", "-n", ranks, *options, *program, **keywords)
+
+    return launch_job
+
+
+@pytest.fixture
+def start():
+    """start(*command, env=None, **popen): a Popen that is ended with the test."""
+    with contextlib.ExitStack() as stack:
+        yield lambda *command, **options: stack.enter_context(started(*command, **options))
+
+
+@dataclass(frozen=True)
+class Mpi:
+    """One of the system's MPIs, under the names that Debian gives its tools."""
+
+    name: str
+    launch_options: tuple
+
+    @property
+    def cc(self):
+        return require(f"mpicc.{self.name}")
+
+    @property
+    def fc(self):
+        return require(f"mpifort.{self.name}")
+
+    def mpirun(self, ranks):
+        """The words that go before a program."""
+        return [require(f"mpirun.{self.name}"), *self.launch_options, "-n", str(ranks)]
+
+    def launch(self, ranks, *program, **options):
+        __tracebackhide__ = True
+        return run_to_end(*self.mpirun(ranks), *program, **options)
+
+
+# Both use shared memory for data, and loopback to reach their launcher.
+OPEN_MPI = Mpi(
+    "openmpi",
+    (
+        *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
+        *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
+        *("--mca", "oob_tcp_if_include", "lo"),
+        *("-x", "MPI4PY_MPIABI=openmpi"),
+    ),
+)
+MPICH = Mpi(
+    "mpich",
+    (
+        *("-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"),
+        *("-genv", "UCX_TLS", "self,sm"),
+        *("-genv", "MPI4PY_MPIABI", "mpich"),
+    ),
+)
+
+
+@pytest.fixture(scope="session", params=[OPEN_MPI, MPICH], ids=lambda mpi: mpi.name)
+def mpi(request):
+    """Runs a test once for each MPI. Under its mpirun, mpi4py loads the matching library."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def compile_c(tmp_path_factory):
+    """compile_c(*sources, flags=(), mpi=None): the program's path, built once per test run."""
+
+    @functools.cache
+    def build(sources, flags, compiler):
+        program = tmp_path_factory.mktemp("c") / Path(sources[0]).stem
+        pmr = pmr_config("--cflags", "--libs")
+        run_to_end(compiler, *STRICT, *sources, *flags, *pmr, "-pthread", "-lm", "-o", program)
+        return program
+
+    return lambda *sources, flags=(), mpi=None: build(
+        sources, tuple(flags), mpi.cc if mpi else require("cc")
+    )
+
+
+@pytest.fixture(scope="session")
+def compile_fortran(tmp_path_factory):
+    """As compile_c. The pmr module, and with `mpi` pmr_mpi, is compiled with the same flags."""
+
+    @functools.cache
+    def build_modules(flags, mpi):
+        compiler = mpi.fc if mpi else require("gfortran")
+        folder = tmp_path_factory.mktemp("modules")
+        sources = pmr_config("--fortran", "--mpi") if mpi else pmr_config("--fortran")
+        run_to_end(compiler, *STRICT, *flags, "-c", *sources, cwd=folder, timeout=180)
+        return compiler, folder
+
+    @functools.cache
+    def build(sources, flags, mpi):
+        compiler, modules = build_modules(flags, mpi)
+        program = tmp_path_factory.mktemp("fortran") / Path(sources[0]).stem
+        folders = (f"-I{modules}", f"-J{program.parent}")
+        inputs = (*sources, *sorted(modules.glob("*.o")), *pmr_config("--libs"))
+        run_to_end(compiler, *STRICT, *flags, *folders, *inputs, "-o", program, timeout=180)
+        return program
+
+    return lambda *sources, flags=(), mpi=None: build(sources, tuple(flags), mpi)
