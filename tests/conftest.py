@@ -127,30 +127,30 @@ class Mpi:
         return run_to_end(*self.mpirun(ranks), *program, **options)
 
 
-# Both use shared memory for data, and loopback to reach their launcher.
-OPEN_MPI = Mpi(
-    "openmpi",
-    (
-        *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
-        *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
-        *("--mca", "oob_tcp_if_include", "lo"),
-        *("-x", "MPI4PY_MPIABI=openmpi"),
-    ),
-)
-MPICH = Mpi(
-    "mpich",
-    (
-        *("-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"),
-        *("-genv", "UCX_TLS", "self,sm"),
-        *("-genv", "MPI4PY_MPIABI", "mpich"),
-    ),
-)
+@pytest.fixture(scope="session", params=["openmpi", "mpich"])
+def mpi(request, tmp_path_factory):
+    """Runs a test once for each MPI. Under its mpirun, mpi4py loads the matching library.
 
-
-@pytest.fixture(scope="session", params=[OPEN_MPI, MPICH], ids=lambda mpi: mpi.name)
-def mpi(request):
-    """Runs a test once for each MPI. Under its mpirun, mpi4py loads the matching library."""
-    return request.param
+    Both use shared memory for data, and loopback to reach their launcher.
+    """
+    if request.param == "openmpi":
+        options = (
+            *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
+            *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
+            *("--mca", "oob_tcp_if_include", "lo"),
+            *("-x", "MPI4PY_MPIABI=openmpi"),
+        )
+    else:
+        # mpi4py's wheel asks for MPICH by its upstream name, which Debian changes.
+        folder = tmp_path_factory.mktemp("mpich")
+        library = run_to_end(require("cc"), "-print-file-name=libmpich.so").stdout.strip()
+        (folder / "libmpi.so.12").symlink_to(library)
+        options = (
+            *("-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"),
+            *("-genv", "UCX_TLS", "self,sm"),
+            *("-genv", "MPI4PY_MPIABI", "mpich", "-genv", "LD_LIBRARY_PATH", str(folder)),
+        )
+    return Mpi(request.param, options)
 
 
 @pytest.fixture(scope="session")
