@@ -1,0 +1,163 @@
+package boot
+
+import (
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/settings"
+)
+
+// patience bounds the wait for a launcher that should answer at once.
+const patience = 2 * time.Second
+
+// launched is a job under `pmr run`.
+type launched struct {
+	rank, size int
+	socket     *socket
+	answers    chan wire.Message // to Contribute
+	aborting   chan struct{}
+	listening  sync.WaitGroup
+	closed     atomic.Bool
+
+	blameLock sync.Mutex
+	blamed    map[int]bool
+}
+
+// joinLauncher asks for the rank, and takes over the socket.
+func joinLauncher(socket *socket, rank int, environ []string) (Job, error) {
+	secret := settings.Lookup(environ, settings.SecretName)
+	var answer wire.Message
+	err := socket.send(wire.Message{Kind: wire.Hello, Numbers: []int{wire.Version, rank}, Data: []byte(secret)}, patience)
+	if err == nil {
+		answer, err = wire.Read(socket.file, wire.MaxRequest)
+	}
+	if err == nil && answer.Kind == wire.Welcome && len(answer.Numbers) == 1 {
+		// Under Yama, this lets the launcher's descendants use Cross-Memory Attach on us.
+		// Without Yama it fails, and is not needed.
+		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(socket.launcherPID), 0, 0, 0)
+		job := &launched{
+			rank: rank, size: answer.Numbers[0], socket: socket, blamed: map[int]bool{},
+			answers: make(chan wire.Message, 1), aborting: make(chan struct{}, 1),
+		}
+		job.listening.Go(job.listen)
+		return job, nil
+	}
+	socket.close()
+	switch answer.Kind {
+	case wire.Alone:
+		return joinAlone(environ)
+	case wire.Refused:
+		return nil, fault.New(fault.Launch, "rank %d: %s", rank, answer.Data)
+	default:
+		return nil, fault.New(fault.Launch, "rank %d: the launcher hung up; either the job is ending, or %s "+
+			"is not as `pmr run` set it", rank, settings.SecretName)
+	}
+}
+
+// listen hands on the launcher's answers, and ends the process if the launcher goes away.
+func (j *launched) listen() {
+	for {
+		message, err := wire.Read(j.socket.file, j.size*(4+MaxBlob))
+		switch {
+		case j.closed.Load():
+			return
+		case err != nil:
+			_ = unix.Kill(os.Getpid(), unix.SIGKILL)
+			os.Exit(1) // the first process of a PID namespace survives its own SIGKILL
+		case message.Kind == wire.Aborting:
+			offer(j.aborting, struct{}{})
+		default:
+			offer(j.answers, message)
+		}
+	}
+}
+
+func offer[T any](to chan<- T, value T) {
+	select {
+	case to <- value:
+	default:
+	}
+}
+
+func (j *launched) Rank() int { return j.rank }
+func (j *launched) Size() int { return j.size }
+
+func (j *launched) Allgather(mine []byte, keepWaiting func() error) ([][]byte, error) {
+	if err := checkBlob(mine); err != nil {
+		return nil, err
+	}
+	if err := j.socket.send(wire.Message{Kind: wire.Contribute, Data: mine}, patience); err != nil {
+		return nil, fault.New(fault.Launch, "rank %d: cannot write to the launcher: %v", j.rank, err)
+	}
+	ticker := time.NewTicker(askInterval)
+	defer ticker.Stop()
+	for {
+		select {
+		case answer := <-j.answers:
+			return j.gathered(answer)
+		case <-ticker.C:
+			if err := keepWaiting(); err != nil {
+				j.Close() // withdraws the blob
+				return nil, err
+			}
+		}
+	}
+}
+
+func (j *launched) gathered(answer wire.Message) ([][]byte, error) {
+	if answer.Kind == wire.Ended && len(answer.Numbers) > 0 {
+		err := fault.New(fault.PeerFailed, "rank %d: rank %d ended without joining the job; every rank must call init, "+
+			"and equally often", j.rank, answer.Numbers[0])
+		err.Ranks = answer.Numbers
+		return nil, err
+	}
+	blobs, ok := answer.Blobs(j.size)
+	if !ok {
+		return nil, fault.New(fault.Launch, "rank %d: the launcher's answer is malformed", j.rank)
+	}
+	return blobs, nil
+}
+
+func (j *launched) Blame(ranks []int) {
+	j.blameLock.Lock()
+	defer j.blameLock.Unlock()
+	// Each rank is named once, so a program that retries cannot fill the socket.
+	var fresh []int
+	for _, rank := range ranks {
+		if !j.blamed[rank] {
+			j.blamed[rank] = true
+			fresh = append(fresh, rank)
+		}
+	}
+	for some := range slices.Chunk(fresh, wire.MaxRequest/4) {
+		_ = j.socket.send(wire.Message{Kind: wire.Blame, Numbers: some}, askInterval)
+	}
+}
+
+func (j *launched) Abort(status int, message string) {
+	text := message[:min(len(message), wire.MaxRequest-4)]
+	if j.socket.send(wire.Message{Kind: wire.Abort, Numbers: []int{status}, Data: []byte(text)}, patience) != nil {
+		printAbort(j.rank, status, message)
+		os.Exit(ExitStatus(status))
+	}
+	// Leaving first would have the other ranks report a failed peer on top of the message.
+	select {
+	case <-j.aborting:
+	case <-time.After(patience):
+	}
+	os.Exit(ExitStatus(status))
+}
+
+func (j *launched) Close() {
+	if !j.closed.Swap(true) {
+		j.socket.close()
+		j.listening.Wait()
+	}
+}
