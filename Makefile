@@ -1,0 +1,26 @@
+# Each target installs what it lacks: Debian packages through apt, everything else under build/.
+# PYTHON=python3.12 chooses the interpreter.
+
+N = 2
+
+.PHONY: run test lint bench go clean
+.NOTPARALLEL:
+
+run:
+	@scripts/run.sh '$(N)'
+
+test:
+	@scripts/test.sh
+
+lint:
+	@scripts/lint.sh
+
+bench:
+	@scripts/bench.sh $(ARGS)
+
+go:
+	@bash -c '. scripts/setup.sh && need_system && need_go && echo "Go is $$(command -v go)"'
+
+clean:
+	rm -rf build dist python/*.egg-info .hypothesis .mypy_cache .pytest_cache .ruff_cache
+	find . -name __pycache__ -prune -exec rm -rf {} +

@@ -1,0 +1,14 @@
+"""Usage: conda_install.py FOLDER SPEC... installs programs from conda-forge, without conda."""
+
+import asyncio
+import sys
+
+from rattler import VirtualPackage, install, solve
+
+
+async def main(folder, *specs):
+    records = await solve(["conda-forge"], specs, virtual_packages=VirtualPackage.detect())
+    await install(records, folder, show_progress=False)
+
+
+asyncio.run(main(*sys.argv[1:]))

@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# Runs every linter.
+. "$(dirname "$0")/setup.sh"
+
+need_system fortran openmpi
+need_python_packages build lint
+need_conda golangci-lint golangci-lint=2.12.2
+# golangci-lint cannot read the standard library of a Go newer than its own.
+[[ $(installed_go_version) == "$go_version" ]] || use_own_go
+
+step "gofmt"
+gofmt -d cbind core
+step "golangci-lint"
+golangci-lint run
+step "go vet for arm64"
+GOARCH=arm64 CGO_ENABLED=0 go vet ./core/...
+
+step "ruff"
+ruff check
+ruff format --check
+step "mypy"
+mypy
+
+step "C, with warnings as errors"
+build_with_cmake
+step "Fortran, with warnings as errors"
+mkdir -p build/lint
+(cd build/lint && mpifort.openmpi -std=f2018 -O2 -Wall -Wextra -Werror -c \
+  ../../fortran/{pmr,pmr_mpi}.f90 ../../examples/*.f90)

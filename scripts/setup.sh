@@ -1,0 +1,149 @@
+# shellcheck shell=bash
+# The set-up behind the Makefile's targets. Each need_* function installs only what is missing.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+python=${PYTHON:-python3}
+venv=$PWD/build/venv
+go_version=$(sed -nE 's/^go ([0-9]+\.[0-9]+).*/\1/p' go.mod)
+
+# The go.mod keeps Go's ./... out of the folder.
+mkdir -p build
+touch build/go.mod
+
+step() { printf '\n== %s\n' "$*"; }
+fail() { echo "error: $*" >&2; exit 1; }
+has() { command -v "$1" >/dev/null; }
+at_least() { printf '%s\n' "$2" "$1" | sort --version-sort --check=quiet; }
+
+# A stamp says what was last installed in the environment, and goes away with it.
+is_stamped() { [[ -f $venv/$1.stamp && $(<"$venv/$1.stamp") == "$2" ]]; }
+stamp() { echo "$2" >"$venv/$1.stamp"; }
+
+apt_install() {
+  local sudo=()
+  has apt-get || fail "install what Debian calls $*, then try again"
+  if ((EUID != 0)); then
+    has sudo || fail "there is no sudo; as root, run: apt-get install $*"
+    sudo=(sudo)
+  fi
+  step "Installing $* with apt"
+  "${sudo[@]}" apt-get update -qq || echo "warning: going on with the package lists at hand" >&2
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 "$@" >build/apt.log || fail "apt-get failed; see build/apt.log"
+}
+
+has_header() { "$1" -E -include "$2" -x c /dev/null &>/dev/null; }
+
+has_python_headers() {
+  [[ -f $("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]]
+}
+
+# Prints the packages that a part of the system lacks.
+missing_packages() {
+  case $1 in
+    c) has_header cc stdio.h || echo gcc libc6-dev ;;
+    c++) has c++ || echo g++ ;;
+    fortran) has gfortran || echo gfortran ;;
+    git | pkg-config) has "$1" || echo "$1" ;;
+    openmpi) has_header mpicc.openmpi mpi.h || echo openmpi-bin libopenmpi-dev ;;
+    mpich) has_header mpicc.mpich mpi.h || echo mpich libmpich-dev ;;
+    python)
+      local name
+      name=$(basename "$python")
+      "$python" -c 'import ensurepip' 2>/dev/null || echo "$name-venv"
+      has_python_headers 2>/dev/null || echo "$name-dev"
+      ;;
+  esac
+}
+
+# need_system PART...: those parts, a C compiler, and the Python environment, which goes on PATH.
+need_system() {
+  local part missing
+  read -ra missing <<<"$(for part in c python "$@"; do missing_packages "$part"; done | xargs)"
+  ((${#missing[@]} == 0)) || apt_install "${missing[@]}"
+
+  # An environment works only where it was made, and with the interpreter that made it.
+  local origin
+  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
+    fail "pmr needs Python 3.10 or newer; name one, as in: make PYTHON=python3.12"
+  origin="$venv $("$python" -c 'import sys; print(sys.base_prefix, sys.version)')"
+  if ! is_stamped origin "$origin"; then
+    step "Making a Python environment in build/venv"
+    rm -rf build/{venv,cmake,go,golangci-lint}
+    "$python" -m venv "$venv"
+    stamp origin "$origin"
+  fi
+  export PATH=$venv/bin:$PATH
+
+  # Ubuntu 22.04 has gfortran 12 beside its default, which is too old for the module.
+  if [[ " $* " == *" fortran "* ]] && ! at_least "$(gfortran -dumpversion)" 12; then
+    has gfortran-12 || apt_install gfortran-12
+    ln -sf "$(command -v gfortran-12)" "$venv/bin/gfortran"
+  fi
+}
+
+# need_python_packages LIST...: the packages in scripts/requirements/LIST.txt.
+need_python_packages() {
+  local list file
+  for list; do
+    file=scripts/requirements/$list.txt
+    is_stamped "$list" "$(<"$file")" && continue
+    step "Installing the Python packages in $file"
+    python -m pip install --quiet --disable-pip-version-check -r "$file"
+    stamp "$list" "$(<"$file")"
+  done
+}
+
+# need_conda NAME SPEC: a program from conda-forge, in build/NAME, which goes on PATH.
+need_conda() {
+  if ! is_stamped "$1" "$2" || [[ ! -d build/$1 ]]; then
+    need_python_packages conda
+    step "Installing $2 from conda-forge in build/$1"
+    rm -rf "build/$1"
+    python scripts/conda_install.py "$PWD/build/$1" "$2"
+    stamp "$1" "$2"
+  fi
+  export PATH=$PWD/build/$1/bin:$PATH
+}
+
+installed_go_version() {
+  GOTOOLCHAIN=local go version 2>/dev/null | sed -nE 's/^go version go([0-9]+\.[0-9]+).*/\1/p'
+}
+
+# The distributions' Go is years older than go.mod's.
+use_own_go() {
+  need_conda go "go-nocgo=$go_version"
+  # That package turns cgo off and names no compiler, but it works with the system's.
+  unset GOROOT
+  export CGO_ENABLED=1 CC=${CC:-cc}
+}
+
+need_go() {
+  at_least "$(installed_go_version)" "$go_version" || use_own_go
+}
+
+# Installs this checkout in the environment, if a source has changed since the last time.
+need_pmr() {
+  local sources
+  need_go
+  need_python_packages build
+  sources=$(go version && find cbind cmake core fortran python CMakeLists.txt go.mod go.sum \
+    pyproject.toml setup.py \( -name __pycache__ -o -name '*.egg-info' \) -prune -o -type f -print0 |
+    sort -z | xargs -0 sha256sum)
+  is_stamped pmr "$sources" && [[ -x $venv/bin/pmr ]] && return
+  step "Building pmr and installing it in build/venv"
+  rm -f "$venv/pmr.stamp"
+  python -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
+    --force-reinstall .
+  stamp pmr "$sources"
+}
+
+# Builds everything in build/cmake, with warnings as errors.
+build_with_cmake() {
+  need_python_packages build
+  cmake -S . -B build/cmake -GNinja --log-level=WARNING -DPMR_WERROR=ON -DPMR_PYTHON=ON \
+    -DPython_EXECUTABLE="$venv/bin/python" -DGO_EXECUTABLE="$(command -v go)"
+  cmake --build build/cmake
+}
