@@ -1,0 +1,72 @@
+/* An iteration is a round trip. Every contender sends and receives with blocking calls. */
+#include "bare.h"
+#include "row.h"
+
+static buffer out, in;
+static pmr_window *send_window, *receive_window;
+static bare_channel channel;
+
+static inline void play(long iterations, void (*send)(void), void (*receive)(void)) {
+  while (iterations--) {
+    if (rank == 0) {
+      payload_write();
+      send();
+    }
+    receive();
+    payload_check();
+    if (rank == 1) {
+      payload_write();
+      send();
+    }
+  }
+}
+
+static void send_by_mpi(void) { MPI_Send(out.heap, (int)out.count, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD); }
+
+static void receive_by_mpi(void) {
+  MPI_Recv(in.heap, (int)in.count, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
+static void send_by_pmr(void) {
+  must(pmr_window_post(send_window));
+  must(pmr_window_wait(send_window));
+}
+
+static void receive_by_pmr(void) {
+  must(pmr_window_post(receive_window));
+  must(pmr_window_wait(receive_window));
+}
+
+static void send_by_bare_loop(void) {
+  for (size_t piece = 0; piece < channel.pieces; piece++) bare_send(&channel, out.heap, piece);
+}
+
+static void receive_by_bare_loop(void) {
+  for (size_t piece = 0; piece < channel.pieces; piece++) bare_receive(&channel, in.heap, piece);
+}
+
+static void by_mpi(long iterations) { play(iterations, send_by_mpi, receive_by_mpi); }
+static void by_pmr(long iterations) { play(iterations, send_by_pmr, receive_by_pmr); }
+static void by_bare_loop(long iterations) { play(iterations, send_by_bare_loop, receive_by_bare_loop); }
+
+ROW(ping_pong, "pingpong") {
+  enum { PER_STEP = 2 };
+  out = new_buffer();
+  in = new_buffer();
+  payload_add_send(out, rank, PER_STEP);
+  /* Rank 1 answers after its check, and so with the values of the next step. */
+  payload_add_receive(in, rank == 0 ? 1 + PER_STEP : 0, PER_STEP);
+
+  pmr_connection *link;
+  must(pmr_connect(world, 1 - rank, 0, 0, &link));
+  must(pmr_send_window(link, out.pmr, plan.bytes, &send_window));
+  must(pmr_recv_window(link, in.pmr, plan.bytes, &receive_window));
+  channel = bare_open(plan.bytes);
+
+  RACE({"mpi", by_mpi, false}, {"pmr", by_pmr, true}, {"bare", by_bare_loop, false});
+
+  bare_close(&channel);
+  must(pmr_window_free(send_window));
+  must(pmr_window_free(receive_window));
+  must(pmr_connection_free(link));
+}

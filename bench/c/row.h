@@ -1,0 +1,34 @@
+/* What a row of the C race is given. A row sets up one size, calls RACE, and frees its handles. */
+#ifndef ROW_H
+#define ROW_H
+
+#include <pmr_mpi.h>
+
+#include "must.h"
+#include "payload.h"
+#include "race.h"
+
+extern pmr_comm *world;
+extern int rank, ranks;
+extern race_plan plan;
+
+/* A zeroed buffer of the row's size, freed when the row returns. */
+buffer new_buffer(void);
+
+#define RACE(...)                                                    \
+  do {                                                               \
+    const contender contenders[] = {__VA_ARGS__};                    \
+    race(&plan, contenders, sizeof contenders / sizeof *contenders); \
+  } while (0)
+
+void register_row(const char *name, void (*run)(void));
+
+/* Begins the function of the row that rows.py calls `name`. */
+#define ROW(function, name)                                            \
+  static void function(void);                                          \
+  __attribute__((constructor)) static void register_##function(void) { \
+    register_row(name, function);                                      \
+  }                                                                    \
+  static void function(void)
+
+#endif

@@ -1,0 +1,29 @@
+/* The values that every contender writes before a send and checks after a receive. */
+#ifndef PAYLOAD_H
+#define PAYLOAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The two are the same memory, unless pmr was asked to run on pmr_alloc buffers. */
+typedef struct {
+  double *heap, *pmr;
+  size_t count;
+} buffer;
+
+/* At each step, element i of such a buffer holds base + scale * (step + i). */
+void payload_add_send(buffer memory, int64_t base, int64_t scale);
+void payload_add_receive(buffer memory, int64_t base, int64_t scale);
+/* Forgets the buffers. From here until payload_sample, every element is written and checked. */
+void payload_reset(void);
+/* From here on, one element in each cache line is. The others are sent as zeros. */
+void payload_sample(void);
+/* Names who runs next, and on which side of each buffer. */
+void payload_select(const char *contender, bool on_pmr_buffers);
+
+void payload_write(void);
+/* Ends the process on a wrong value, and otherwise starts the next step. */
+void payload_check(void);
+
+#endif

@@ -1,0 +1,89 @@
+#include "race.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <time.h>
+
+#include "payload.h"
+
+enum { FULLY_CHECKED_ITERATIONS = 2, MAX_ROUNDS = 1 << 14 };
+
+typedef struct {
+  const contender *contender;
+  long iterations;
+  double samples[MAX_ROUNDS];
+} lane;
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* Times one block, sizes the next, and returns the slowest rank's seconds for an iteration. */
+static double run_block(const race_plan *plan, lane *lane) {
+  const contender *contender = lane->contender;
+  double iterations = (double)lane->iterations;
+  payload_select(contender->name, contender->on_pmr_buffers);
+  /* The untimed lead-in brings the ranks into step, and the contender back into the caches. */
+  contender->repeat(lane->iterations / 16 + 1);
+  double start = now();
+  contender->repeat(lane->iterations);
+  double each = plan->largest(now() - start) / iterations;
+  /* Limited both ways, so that one preempted or lucky block does not set the next one's length. */
+  lane->iterations = (long)ceil(fmin(fmax(plan->block_seconds / each, iterations / 2), iterations * 4));
+  return each;
+}
+
+static void warm_up(const race_plan *plan, lane *lane) {
+  long previous;
+  lane->iterations = 1;
+  do {
+    previous = lane->iterations;
+    run_block(plan, lane);
+  } while (lane->iterations > 2 * previous);
+}
+
+/* The order rotates, and reverses after each full turn, so nobody always follows the same rival. */
+static size_t whose_turn(size_t round, size_t position, size_t count) {
+  bool reversed = round / count % 2;
+  return (round + (reversed ? count - 1 - position : position)) % count;
+}
+
+static void print(const race_plan *plan, const lane *lanes, size_t count, size_t rounds) {
+  printf("{\"row\": \"%s\", \"bytes\": %zu, \"seconds\": {", plan->row, plan->bytes);
+  for (size_t k = 0; k < count; k++) {
+    printf("%s\"%s\": [", k ? ", " : "", lanes[k].contender->name);
+    for (size_t round = 0; round < rounds; round++)
+      printf("%s%.5g", round ? ", " : "", lanes[k].samples[round]);
+    printf("]");
+  }
+  printf("}}\n");
+  fflush(stdout);
+}
+
+void race(const race_plan *plan, const contender *contenders, size_t count) {
+  static lane lanes[MAX_CONTENDERS];
+  assert(count <= MAX_CONTENDERS);
+  for (size_t k = 0; k < count; k++) {
+    lanes[k].contender = &contenders[k];
+    payload_select(contenders[k].name, contenders[k].on_pmr_buffers);
+    contenders[k].repeat(FULLY_CHECKED_ITERATIONS);
+  }
+  payload_sample();
+  for (size_t k = 0; k < count; k++) warm_up(plan, &lanes[k]);
+
+  size_t rounds = 0, rounds_of_every_order = 2 * count;
+  double start = now();
+  do {
+    for (size_t end = rounds + rounds_of_every_order; rounds < end; rounds++)
+      for (size_t position = 0; position < count; position++) {
+        lane *next = &lanes[whose_turn(rounds, position, count)];
+        next->samples[rounds] = run_block(plan, next);
+      }
+  } while (plan->largest(now() - start) < plan->seconds && rounds + rounds_of_every_order <= MAX_ROUNDS);
+
+  if (plan->prints) print(plan, lanes, count, rounds);
+  payload_reset();
+}

@@ -1,0 +1,25 @@
+"""Every row of the table, with its targets."""
+
+from figures import Target
+from measure import MIB, Allocations, Memory, OversubscribedRace, Race, RaceAgainstC, Start
+from programs import c_race, fortran_race, python_race
+
+LARGEST = 16 * MIB
+SIZES = (8, 32, 64, 128, 256, *(1024 * 4**power for power in range(8)))
+
+ROWS = (
+    Race("halo", "C halo, exchange", c_race, {8: 2.0, 256: 1.7, LARGEST: 1.0}),
+    Race("halo-calls", "C halo, 12 calls", c_race, {8: 1.7, 256: 1.5, LARGEST: 1.0}),
+    Race("allreduce", "C allreduce", c_race, {8: 1.6, 256: 1.4, LARGEST: 1.0}),
+    Race("pingpong", "C ping-pong", c_race, {8: 1.2, 256: 1.1, LARGEST: 0.95}),
+    Race("python-halo", "Python halo", python_race, {8: 4, 256: 3, LARGEST: 1.0}),
+    Race("python-allreduce", "Python array sum", python_race, {8: 3, 256: 2.5, LARGEST: 1.0}),
+    Race("python-float", "Python float sum", python_race, {8: 8}),
+    RaceAgainstC("fortran-halo", "Fortran halo, exchange", fortran_race, {LARGEST: 1.1}),
+    RaceAgainstC("fortran-halo-calls", "Fortran halo, 12 calls", fortran_race, {256: 1.1}),
+    RaceAgainstC("fortran-allreduce", "Fortran allreduce", fortran_race, {LARGEST: 1.1}),
+    OversubscribedRace("oversubscribed", "8 ranks on 2 cores", c_race, {8: 1.0}),
+    Allocations("allocations", Target("<=", 0)),
+    Memory("memory", idle=Target("<", 15), connection=Target("<", 1)),
+    Start("start", Target(">", 1)),
+)
