@@ -41,6 +41,7 @@ var double = float{
 
 func (f float) kernel(op string) *kernel {
 	k := &kernel{name: fmt.Sprint(op, "Float", 8*f.size), size: f.size, vector: 32, constant: f.nan}
+	k.fromMemory = op == "sum" || op == "prod"
 	switch op {
 	case "sum":
 		k.combine = func(r registers) { f.add(r.b, r.a, r.a); f.canonical(r) }

@@ -19,9 +19,11 @@ type kernel struct {
 	constant uint64 // repeated across registers.constant, unless it is 0
 	// combine sets a to a op b, and may overwrite b, t and u.
 	combine func(r registers)
+	// fromMemory says that combine can take b as a memory operand, which saves a load.
+	fromMemory bool
 }
 
-type registers struct{ a, b, t, u, constant reg.VecPhysical }
+type registers struct{ a, b, t, u, constant operand.Op }
 
 var (
 	xmm = registers{reg.X0, reg.X1, reg.X2, reg.X3, reg.X4}
@@ -91,12 +93,16 @@ func (k *kernel) step(r registers, width int) {
 		a, b = ymm.a, ymm.b
 	}
 	load(width, at(left), a)
-	load(width, at(right), b)
+	if k.fromMemory && width == 32 {
+		r.b = at(right)
+	} else {
+		load(width, at(right), b)
+	}
 	k.combine(r)
 	store(width, a, at(dst))
 }
 
-func load(width int, from operand.Mem, to reg.Register) {
+func load(width int, from operand.Mem, to operand.Op) {
 	switch width {
 	case 1:
 		asm.VPBROADCASTB(from, to)
@@ -111,7 +117,7 @@ func load(width int, from operand.Mem, to reg.Register) {
 	}
 }
 
-func store(width int, from reg.Register, to operand.Mem) {
+func store(width int, from operand.Op, to operand.Mem) {
 	switch width {
 	case 1:
 		asm.VPEXTRB(operand.U8(0), from, to)
