@@ -23,17 +23,17 @@ class Family:
     variables: dict[str, str]
 
 
-ON_THIS_HOST = {"UCX_TLS": "self,sm", "FI_TCP_IFACE": "lo", "FI_SOCKETS_IFACE": "lo"}
+ON_THIS_HOST = {
+    "UCX_TLS": "self,sm",
+    "FI_TCP_IFACE": "lo",
+    "FI_SOCKETS_IFACE": "lo",
+    "HWLOC_COMPONENTS": "-gl",  # or hwloc looks for graphics cards on ten X displays
+}
 OPEN_MPI = Family(
     "Open MPI",
     "libmpi.so.40",
     ("--allow-run-as-root",),
-    {
-        **ON_THIS_HOST,
-        "OMPI_MCA_btl": "self,vader",
-        "OMPI_MCA_oob_tcp_if_include": "lo",
-        "PRTE_MCA_prte_if_include": "lo",
-    },
+    {**ON_THIS_HOST, "OMPI_MCA_btl": "self,vader"},
 )
 MPICH = Family(
     "MPICH",
@@ -47,8 +47,8 @@ MPICH = Family(
 class Peer:
     name: str
     family: Family
-    cc: str
-    fortran: str
+    cc: list[str]
+    fortran: list[str]
     launcher: str
     library: Path
     folder: Path  # for what is built with it
@@ -67,16 +67,19 @@ def name_of(library_version: str) -> tuple[Family, str]:
 
 def find_peer(where: str, folder: Path) -> Peer:
     """`where` is one of SYSTEM_PEERS, under Debian's names, or an installation's prefix."""
-    cc, fortran, launcher = (
-        f"{tool}.{where}" if where in SYSTEM_PEERS else str(Path(where).absolute() / "bin" / tool)
-        for tool in ("mpicc", "mpifort", "mpirun")
-    )
-    for tool in (cc, launcher):
+    if where in SYSTEM_PEERS:
+        cc, fortran, launcher = [f"mpicc.{where}"], [f"mpifort.{where}"], f"mpirun.{where}"
+    else:
+        prefix = Path(where).absolute()
+        run_path = ("-Xlinker", f"-rpath={prefix}/lib")  # which not every wrapper adds
+        cc, fortran = [f"{prefix}/bin/mpicc", *run_path], [f"{prefix}/bin/mpifort", *run_path]
+        launcher = f"{prefix}/bin/mpirun"
+    for tool in (cc[0], launcher):
         if not shutil.which(tool):
             raise Failure(f"cannot find {tool}; install that MPI, or name others with --peers")
     folder.mkdir(parents=True, exist_ok=True)
     source, program = Path(__file__).with_name("describe_mpi.c"), folder / "describe_mpi"
-    run([cc, "-D_GNU_SOURCE", source, "-ldl", "-o", program], COMPILERS)
+    run([*cc, "-D_GNU_SOURCE", source, "-ldl", "-o", program], COMPILERS)
     library, version = run([program]).split("\n", 1)
     family, name = name_of(version)
     return Peer(name, family, cc, fortran, launcher, Path(library), folder)

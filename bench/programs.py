@@ -47,7 +47,7 @@ def pmr_config(shop: Workshop, *options: str) -> list[str]:
 def c_race(shop: Workshop, peer: Peer) -> Program:
     program = peer.folder / "race"
     inputs: list[Word] = [*sources("method/*.c", "c/*.c"), *pmr_config(shop, "--cflags", "--libs")]
-    run([peer.cc, *C_FLAGS, *inputs, "-lm", "-o", program], COMPILERS)
+    run([*peer.cc, *C_FLAGS, *inputs, "-lm", "-o", program], COMPILERS)
     return Program([program], {})
 
 
@@ -56,14 +56,14 @@ def fortran_race(shop: Workshop, peer: Peer) -> Program:
     folder = peer.folder / "fortran"
     folder.mkdir(exist_ok=True)
     in_c = sources("method/*.c", "c/*.c", "fortran/*.c")
-    run([peer.cc, *C_FLAGS, *pmr_config(shop, "--cflags"), "-c", *in_c], COMPILERS, folder=folder)
+    run([*peer.cc, *C_FLAGS, *pmr_config(shop, "--cflags"), "-c", *in_c], COMPILERS, folder=folder)
     inputs: list[Word] = [
         *pmr_config(shop, "--fortran", "--mpi"),
         *sources("fortran/*.f90"),
         *(f"{source.stem}.o" for source in in_c),
         *pmr_config(shop, "--libs"),
     ]
-    run([peer.fortran, *FLAGS, *inputs, "-o", "race"], COMPILERS, folder=folder)
+    run([*peer.fortran, *FLAGS, *inputs, "-o", "race"], COMPILERS, folder=folder)
     return Program([folder / "race"], {})
 
 
@@ -113,5 +113,5 @@ def pmr_program(shop: Workshop, main: str, *others: str) -> Path:
 def mpi_program(peer: Peer, main: str) -> Path:
     """A C program that uses MPI without pmr."""
     program = peer.folder / Path(main).stem
-    run([peer.cc, *C_FLAGS, HERE / main, "-o", program], COMPILERS)
+    run([*peer.cc, *C_FLAGS, HERE / main, "-o", program], COMPILERS)
     return program

@@ -68,10 +68,12 @@ def allreduce_array(size):
     heap_sums, pmr_sums = sums = new_buffer(size)
     harness.add_send(terms, rank, 1)
     harness.add_receive(sums, sum(range(ranks)), ranks)
+    # The form that mpi4py takes fastest: nothing is left for it to ask NumPy or to infer.
+    mpi_terms, mpi_sums = ([MPI.buffer(a), a.size, MPI.DOUBLE] for a in (heap_terms, heap_sums))
 
     def by_mpi(iterations):
         for _ in repeat(None, iterations):
-            mpi.Allreduce(heap_terms, heap_sums)
+            mpi.Allreduce(mpi_terms, mpi_sums)
             turn()
 
     def by_pmr(iterations):
