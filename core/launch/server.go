@@ -1,0 +1,214 @@
+package launch
+
+import (
+	"crypto/rand"
+	"crypto/subtle"
+	"errors"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/boot/wire"
+)
+
+const (
+	// maxStrangers bounds the connections that have yet to show the secret.
+	maxStrangers = 64
+	// greetingTime is how long one of them is safe from being pushed out by a newer one.
+	greetingTime = 250 * time.Millisecond
+)
+
+// server takes the ranks' connections, and turns their messages into the job's events.
+type server struct {
+	job      *job
+	address  string // abstract, so there is no file to leave behind; any user can see it
+	secret   string
+	listener *net.UnixListener
+	greeted  chan struct{} // a stranger has become known, or has left
+
+	lock      sync.Mutex
+	stopped   bool
+	strangers []*member        // the oldest first
+	members   map[*member]bool // every connection that is being read, strangers included
+}
+
+// member is one connection.
+type member struct {
+	conn    *net.UnixConn
+	pid     int
+	arrived time.Time
+
+	// For the job's goroutine:
+	rank    *rank // once admitted
+	blob    []byte
+	waiting bool // it has contributed to the current round
+}
+
+func listen(j *job) (*server, error) {
+	s := &server{
+		job: j, address: "pmr-" + rand.Text(), secret: rand.Text(),
+		greeted: make(chan struct{}, 1), members: map[*member]bool{},
+	}
+	var err error
+	if s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: "@" + s.address}); err != nil {
+		return nil, err
+	}
+	j.workers.Go(s.accept)
+	return s, nil
+}
+
+func (s *server) accept() {
+	for {
+		conn, err := s.listener.AcceptUnix()
+		switch {
+		case errors.Is(err, net.ErrClosed):
+			return
+		case err != nil && s.dropStranger(1):
+			continue
+		case err != nil:
+			s.job.post(func() {
+				s.job.giveUp(failure(StatusFailed, "cannot take a rank's connection: %v; check `ulimit -n`", err))
+			})
+			return
+		}
+		peer, err := credentials(conn)
+		if err != nil || int(peer.Uid) != os.Geteuid() {
+			_ = conn.Close()
+			continue
+		}
+		s.dropStranger(maxStrangers)
+		s.register(&member{conn: conn, pid: int(peer.Pid), arrived: time.Now()})
+	}
+}
+
+func credentials(conn *net.UnixConn) (peer *unix.Ucred, err error) {
+	raw, err := conn.SyscallConn()
+	if err != nil {
+		return nil, err
+	}
+	if controlErr := raw.Control(func(fd uintptr) {
+		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
+	}); controlErr != nil {
+		return nil, controlErr
+	}
+	return peer, err
+}
+
+// dropStranger makes room if there are at least that many strangers, and reports whether there were.
+func (s *server) dropStranger(limit int) (crowded bool) {
+	for {
+		s.lock.Lock()
+		if len(s.strangers) < limit {
+			s.lock.Unlock()
+			return crowded
+		}
+		oldest := s.strangers[0]
+		s.lock.Unlock()
+		crowded = true
+		select {
+		case <-s.greeted:
+		case <-time.After(time.Until(oldest.arrived.Add(greetingTime))):
+			if s.forgetStranger(oldest) {
+				oldest.close()
+			}
+		}
+	}
+}
+
+func (s *server) forgetStranger(m *member) (found bool) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	index := slices.Index(s.strangers, m)
+	if index < 0 {
+		return false
+	}
+	s.strangers = slices.Delete(s.strangers, index, index+1)
+	select {
+	case s.greeted <- struct{}{}:
+	default:
+	}
+	return true
+}
+
+func (s *server) register(m *member) {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	if s.stopped {
+		m.close()
+		return
+	}
+	s.strangers = append(s.strangers, m)
+	s.members[m] = true
+	s.job.workers.Go(func() {
+		s.read(m)
+		s.job.post(func() {
+			s.lock.Lock()
+			defer s.lock.Unlock()
+			delete(s.members, m)
+			m.waiting = false
+			m.close()
+		})
+	})
+}
+
+// read runs until the connection ends or breaks the protocol.
+func (s *server) read(m *member) {
+	hello, err := wire.Read(m.conn, wire.MaxHello)
+	if !s.forgetStranger(m) || err != nil || hello.Kind != wire.Hello || len(hello.Numbers) < 2 ||
+		subtle.ConstantTimeCompare(hello.Data, []byte(s.secret)) != 1 {
+		return
+	}
+	s.job.post(func() { s.job.admit(m, hello.Numbers[0], hello.Numbers[1]) })
+	for {
+		message, err := wire.Read(m.conn, wire.MaxRequest)
+		if err != nil {
+			return
+		}
+		s.job.post(func() { s.job.handle(m, message) })
+	}
+}
+
+// stop takes no more connections, and lets the open ones end after what they have sent.
+func (s *server) stop() {
+	_ = s.listener.Close()
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	s.stopped = true
+	for m := range s.members {
+		_ = m.conn.CloseRead()
+	}
+}
+
+// idle reports whether every connection has ended, and its messages are handled.
+func (s *server) idle() bool {
+	s.lock.Lock()
+	defer s.lock.Unlock()
+	return len(s.members) == 0
+}
+
+// answer sends an encoded message without holding up the job, as the rank may be stopped.
+// A rank waits for one answer before it asks again, which keeps them in order.
+func (s *server) answer(m *member, encoded []byte) {
+	s.job.workers.Go(func() { _, _ = m.conn.Write(encoded) })
+}
+
+// close hangs up, which kills a process that is still joined.
+func (m *member) close() { _ = m.conn.Close() }
+
+// connected asks the kernel, since the reader's report of a hang-up may still be on its way.
+func (m *member) connected() (open bool) {
+	if raw, err := m.conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) {
+			watched := []unix.PollFd{{Fd: int32(fd)}}
+			for _, err := unix.Poll(watched, 0); errors.Is(err, unix.EINTR); {
+				_, err = unix.Poll(watched, 0)
+			}
+			open = watched[0].Revents&unix.POLLHUP == 0
+		})
+	}
+	return open
+}

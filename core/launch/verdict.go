@@ -1,0 +1,124 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/boot"
+)
+
+// fail records a rank's failure, and gives the others a moment to report theirs.
+func (j *job) fail(r *rank, status int, what string) {
+	if j.ending || r.failure != nil {
+		return
+	}
+	r.failure = &Failure{Rank: r.number, Status: status, Message: fmt.Sprintf("rank %d %s", r.number, what)}
+	j.failed = append(j.failed, r)
+	// After a signal, the ranks keep all of KillAfter to save their work.
+	if len(j.failed) == 1 && j.request == 0 {
+		j.termAt = time.After(reportTime)
+	}
+}
+
+// abort ends the job at a rank's request.
+func (j *job) abort(r *rank, status int, message string) {
+	if r.aborted || j.ending && r.failure == nil && len(j.failed) > 0 {
+		return
+	}
+	if r.failure == nil {
+		j.failed = append(j.failed, r)
+	}
+	r.aborted = true
+	r.failure = &Failure{Rank: r.number, Status: boot.ExitStatus(status), Message: boot.DescribeAbort(r.number, status, message)}
+	switch {
+	case len(r.blames) == 0 && len(j.failed) == 1:
+		j.terminate()
+	case j.termAt == nil:
+		// The cause may be on its way out, with a status of its own.
+		j.termAt = time.After(reportTime)
+	}
+}
+
+// verdict says how the job ended; nil is success.
+func (j *job) verdict() *Failure {
+	writeErr := j.output.err()
+	readerLeft := errors.Is(writeErr, unix.EPIPE)
+	switch {
+	case j.ownFailure != nil:
+		return j.ownFailure
+	case writeErr != nil && !readerLeft && j.request != unix.SIGHUP:
+		return failure(StatusFailed, "cannot write the ranks' output: %v", writeErr)
+	case len(j.failed) > 0:
+		cause := j.cause()
+		verdict := *cause.failure
+		verdict.Message += j.circumstances(cause)
+		if readerLeft && verdict.Status == 128+int(unix.SIGPIPE) {
+			verdict.Message = "" // as quiet as any other program before `| head`
+		}
+		return &verdict
+	case j.ignoredBy != nil:
+		return &Failure{Rank: j.ignoredBy.number, Status: 128 + int(j.request), Message: fmt.Sprintf(
+			"rank %d was still running after %s, and was killed", j.ignoredBy.number, unix.SignalName(j.request))}
+	}
+	return nil
+}
+
+// cause follows the blame from the first failure to a rank that failed by itself.
+func (j *job) cause() *rank {
+	seen := map[*rank]bool{}
+	var follow func(r *rank) *rank
+	follow = func(r *rank) *rank {
+		seen[r] = true
+		for _, number := range r.blames {
+			if blamed := j.ranks[number]; blamed.failure != nil && !seen[blamed] {
+				return follow(blamed)
+			}
+		}
+		return r
+	}
+	return follow(j.failed[0])
+}
+
+// circumstances adds what the cause's own status does not tell.
+func (j *job) circumstances(cause *rank) string {
+	text := ""
+	for _, number := range cause.blames {
+		if blamed := j.ranks[number]; blamed.failure == nil {
+			if blamed.exited && exitCode(blamed.status) == 0 {
+				text = fmt.Sprintf("\nrank %d was waiting for rank %d, which exited early with status 0", cause.number, number)
+			} else {
+				text = fmt.Sprintf("\nrank %d was waiting for rank %d, which had hung up", cause.number, number)
+			}
+			break
+		}
+	}
+	for _, r := range j.failed {
+		if r.aborted && !cause.aborted {
+			return text + "\nthen " + r.failure.Message
+		}
+	}
+	return text
+}
+
+// exitCode is a process's status as a shell gives it.
+func exitCode(status syscall.WaitStatus) int {
+	if status.Signaled() {
+		return 128 + int(status.Signal())
+	}
+	return status.ExitStatus()
+}
+
+func describeExit(status syscall.WaitStatus) string {
+	if !status.Signaled() {
+		return fmt.Sprintf("exited with status %d", status.ExitStatus())
+	}
+	name := unix.SignalName(status.Signal())
+	if name == "" {
+		name = "real-time"
+	}
+	return fmt.Sprintf("was killed by signal %d (%s)", status.Signal(), name)
+}
