@@ -1,0 +1,87 @@
+/* The life of a handle: made by the library, and freed once, by close() or by the collector. */
+#include "native.h"
+
+#include <structmember.h>
+
+PyObject *new_handle(PyTypeObject *type, void *pointer, int (*free)(void *), PyObject *needs) {
+  Handle *self = (Handle *)type->tp_alloc(type, 0);
+  if (!self) {
+    free(pointer);
+    return NULL;
+  }
+  self->pointer = pointer;
+  self->free = free;
+  self->needs = Py_XNewRef(needs);
+  return (PyObject *)self;
+}
+
+static int free_handle(Handle *self) {
+  if (self->closed) return PMR_SUCCESS;
+  /* First, since free releases the GIL, and a second close() must not let go of the array meanwhile. */
+  self->closed = true;
+  int status = self->free(self->pointer);
+  /* Its connection, its communicator or finalize has freed it already. */
+  if (status == PMR_ERR_HANDLE) return PMR_SUCCESS;
+  self->closed = status == PMR_SUCCESS;
+  return status;
+}
+
+PyObject *close_handle(Handle *self, PyObject *Py_UNUSED(unused)) {
+  if (self->closed) Py_RETURN_NONE;
+  int status = free_handle(self);
+  if (status == PMR_SUCCESS) Py_CLEAR(self->needs);
+  return none_or_raise(status);
+}
+
+static void dealloc_handle(Handle *self) {
+  PyTypeObject *type = Py_TYPE(self);
+  PyObject_GC_UnTrack(self);
+  if (self->weak_references) PyObject_ClearWeakRefs((PyObject *)self);
+
+  /* An exception may be on its way up, and freeing may run Python code. */
+  PyObject *kind, *value, *traceback;
+  PyErr_Fetch(&kind, &value, &traceback);
+  int status = free_handle(self);
+  if (status == PMR_SUCCESS || status == PMR_ERR_FORKED) {
+    Py_CLEAR(self->needs);
+  } else {
+    raise_status(status); /* the library may still use the array, so that is never let go */
+  }
+  if (PyErr_Occurred()) PyErr_WriteUnraisable((PyObject *)type);
+  PyErr_Restore(kind, value, traceback);
+
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+/* There is no tp_clear: a cycle has to pass through a mutable object, and is broken there. */
+static int traverse_handle(Handle *self, visitproc visit, void *arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(self->needs);
+  return 0;
+}
+
+static PyMemberDef members[] = {
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(Handle, weak_references), READONLY, NULL},
+    {0},
+};
+
+/* The C type derives from the Python class, and not the other way round, because the interpreter
+ * takes its quickest path to a C method only for an instance of exactly the method's type. */
+PyTypeObject *add_handle_type(PyObject *module, const char *name, const char *base,
+                              const PyType_Slot *slots) {
+  PyType_Slot all[16] = {
+      {Py_tp_dealloc, dealloc_handle}, {Py_tp_traverse, traverse_handle}, {Py_tp_members, members}};
+  unsigned flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_DISALLOW_INSTANTIATION;
+  for (size_t i = 0; slots[i].slot; i++) {
+    all[3 + i] = slots[i];
+    if (slots[i].slot == Py_tp_new) flags &= ~Py_TPFLAGS_DISALLOW_INSTANTIATION;
+  }
+  PyType_Spec spec = {.name = name, .basicsize = sizeof(Handle), .flags = flags, .slots = all};
+  PyObject *base_class = import_from("pmr._handles", base);
+  if (!base_class) return NULL;
+  PyTypeObject *type = (PyTypeObject *)PyType_FromSpecWithBases(&spec, base_class);
+  Py_DECREF(base_class);
+  if (type && PyModule_AddType(module, type) < 0) Py_CLEAR(type);
+  return type;
+}

@@ -1,0 +1,54 @@
+/* The module pmr._native: its functions, and the order in which its parts are set up. */
+#define IMPORTS_NUMPY
+#include "native.h"
+
+PyObject *import_from(const char *module, const char *name) {
+  PyObject *imported = PyImport_ImportModule(module);
+  if (!imported) return NULL;
+  PyObject *value = PyObject_GetAttrString(imported, name);
+  Py_DECREF(imported);
+  return value;
+}
+
+static PyMethodDef functions[] = {
+    {"init", job_init, METH_NOARGS,
+     "init($module, /)\n--\n\n"
+     "Join the job, wait for its other ranks, and return the communicator of them all.\n\n"
+     "A second call returns the same object. Started without a launcher, a program is a\n"
+     "job of one rank."},
+    {"finalize", job_finalize, METH_NOARGS,
+     "finalize($module, /)\n--\n\n"
+     "Deliver what was posted, and close every handle.\n\n"
+     "It is not collective, and runs by itself at exit. Arrays stay valid, and a later\n"
+     "init() works."},
+    {"finalize_at_exit", job_finalize_at_exit, METH_NOARGS,
+     "finalize_at_exit($module, /)\n--\n\n"
+     "Finalize, if Python joined a job in this very process."},
+    {"allocate", allocate, METH_O,
+     "allocate($module, nbytes, /)\n--\n\n"
+     "Return zeroed pmr_alloc memory as an array of bytes, which frees it in the end."},
+    {"comm_from_host", comm_from_host, METH_VARARGS,
+     "comm_from_host($module, host, rank, size, thread_level, /)\n--\n\n"
+     "Make a communicator over another library's, whose calls are the methods of host."},
+    {0},
+};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "pmr._native",
+    .m_doc = "The binding of pmr.h. Use it through the package pmr.",
+    .m_size = -1, /* the library has one job for each process */
+    .m_methods = functions,
+};
+
+PyMODINIT_FUNC PyInit__native(void) {
+  if (PyArray_ImportNumPyAPI() < 0) return NULL;
+  PyObject *module = PyModule_Create(&definition);
+  if (!module) return NULL;
+  if (errors_setup() < 0 || operation_setup() < 0 || comm_setup(module) < 0 || connection_setup(module) < 0 ||
+      window_setup(module) < 0 || exchange_setup(module) < 0 || gil_setup() < 0 ||
+      PyModule_AddStringConstant(module, "version", pmr_version()) < 0) {
+    Py_CLEAR(module);
+  }
+  return module;
+}

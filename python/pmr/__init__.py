@@ -1,0 +1,39 @@
+"""Pico message passing: set a transfer up once, then repeat it.
+
+    import pmr
+
+    comm = pmr.init()
+    total = comm.allreduce(1.5)
+
+Start a job with ``pmr run -n 4 python program.py``. Importing pmr starts nothing.
+"""
+
+import atexit
+
+from pmr import _native
+from pmr._errors import Error, PeerFailed, Revoked, Timeout
+from pmr._memory import empty, zeros
+from pmr._mpi import from_mpi4py
+from pmr._native import Comm, Connection, Exchange, Window, finalize, init
+
+__all__ = [
+    "Comm",
+    "Connection",
+    "Error",
+    "Exchange",
+    "PeerFailed",
+    "Revoked",
+    "Timeout",
+    "Window",
+    "empty",
+    "finalize",
+    "from_mpi4py",
+    "init",
+    "zeros",
+]
+
+__version__: str = _native.version
+
+# Exit handlers run in reverse, so those that the program registers later can still
+# communicate. Arrays are torn down, and mpi4py finalizes MPI, only after all of them.
+atexit.register(_native.finalize_at_exit)
