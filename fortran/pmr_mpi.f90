@@ -1,0 +1,251 @@
+! pmr for programs that already have an MPI communicator. Compile this file after pmr.f90, with the
+! program's MPI compiler wrapper. It also passes on everything in module pmr.
+module pmr_mpi
+  use, intrinsic :: iso_c_binding, only: c_int
+  use mpi_f08, only: MPI_SUCCESS
+  use pmr
+  implicit none
+
+  ! mpi_f08 is otherwise used only inside procedures, or its names would clash with `use mpi`.
+  private :: c_int, MPI_SUCCESS, mpi_kind, transfer_state
+  private :: from_comm, from_i4, from_i8, refuse, own_comm, keep_request
+  private :: isend, irecv, test, cancel, abort_job, release
+
+  ! The kind of MPI's integers and logicals, which -fdefault-integer-8 does not change.
+  integer, parameter :: mpi_kind = kind(MPI_SUCCESS)
+
+  type :: transfer_state
+    integer(mpi_kind) :: request
+    logical :: receive
+  end type
+
+  ! Collective over mpi_comm, which stays the caller's. pmr_finalize comes before MPI_Finalize.
+  interface pmr_comm_from_mpi
+    procedure :: from_comm, from_i4, from_i8
+  end interface
+
+contains
+
+  recursive subroutine from_comm(mpi_comm, comm, stat, errmsg)
+    use, intrinsic :: iso_c_binding
+    use mpi_f08, mpi_comm_type => MPI_Comm
+    type(mpi_comm_type), intent(in) :: mpi_comm
+    type(pmr_comm), intent(out) :: comm
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    type(mpi_comm_type) :: duplicate
+    type(pmr_host_callbacks) :: host
+    integer(mpi_kind), pointer :: context
+    integer(mpi_kind) :: error, level
+    logical(mpi_kind) :: started, ended, inter
+
+    call MPI_Initialized(started)
+    call MPI_Finalized(ended)
+    if (.not. started .or. ended) then
+      call refuse(pmr_err_state, 'MPI is not running; call this between MPI_Init and MPI_Finalize', stat, errmsg)
+      return
+    end if
+    if (mpi_comm == MPI_COMM_NULL) then
+      call refuse(pmr_err_argument, 'the MPI communicator is MPI_COMM_NULL; call this only on its ranks', stat, errmsg)
+      return
+    end if
+    call MPI_Comm_test_inter(mpi_comm, inter, error)
+    if (error == MPI_SUCCESS) then
+      if (inter) then
+        call refuse(pmr_err_argument, 'this is an intercommunicator; join its groups with MPI_Intercomm_merge', &
+                    stat, errmsg)
+        return
+      end if
+      call MPI_Comm_dup(mpi_comm, duplicate, error)
+    end if
+    if (error /= MPI_SUCCESS) then
+      call refuse(pmr_err_callback, 'MPI cannot duplicate the communicator; check that it is valid', stat, errmsg)
+      return
+    end if
+
+    call MPI_Comm_set_errhandler(duplicate, MPI_ERRORS_RETURN)
+    call MPI_Comm_rank(duplicate, host%rank)
+    call MPI_Comm_size(duplicate, host%ranks)
+    call MPI_Query_thread(level)
+    host%thread_level = count(level > [MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED], kind=c_int32_t)
+    allocate (context, source=duplicate%MPI_VAL)
+    host%context = c_loc(context)
+    host%isend = c_funloc(isend)
+    host%irecv = c_funloc(irecv)
+    host%test = c_funloc(test)
+    host%cancel = c_funloc(cancel)
+    host%abort = c_funloc(abort_job)
+    host%release = c_funloc(release)
+    call pmr_comm_from_callbacks(host, comm, stat, errmsg)
+  end subroutine
+
+  recursive subroutine from_i4(mpi_comm, comm, stat, errmsg)
+    use, intrinsic :: iso_c_binding, only: c_int32_t
+    use mpi_f08, only: mpi_comm_type => MPI_Comm
+    integer(c_int32_t), intent(in) :: mpi_comm
+    type(pmr_comm), intent(out) :: comm
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call from_comm(mpi_comm_type(mpi_comm), comm, stat, errmsg)
+  end subroutine
+
+  recursive subroutine from_i8(mpi_comm, comm, stat, errmsg)
+    use, intrinsic :: iso_c_binding, only: c_int64_t
+    use mpi_f08, only: mpi_comm_type => MPI_Comm
+    integer(c_int64_t), intent(in) :: mpi_comm
+    type(pmr_comm), intent(out) :: comm
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (int(mpi_comm, mpi_kind) == mpi_comm) then
+      call from_comm(mpi_comm_type(int(mpi_comm, mpi_kind)), comm, stat, errmsg)
+    else
+      call refuse(pmr_err_argument, 'the handle is too large to be an MPI communicator', stat, errmsg)
+    end if
+  end subroutine
+
+  recursive subroutine refuse(code, message, stat, errmsg)
+    use, intrinsic :: iso_c_binding
+    integer, intent(in) :: code
+    character(*), intent(in) :: message
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    interface
+      integer(c_int) function c_fail(code, message) bind(C, name='pmr_fortran_fail')
+        import
+        integer(c_int), value :: code
+        character(kind=c_char), intent(in) :: message(*)
+      end function
+      subroutine c_report(code, procedure, stat, errmsg) bind(C, name='pmr_fortran_report')
+        import
+        integer(c_int), value :: code
+        character(kind=c_char), intent(in) :: procedure(*)
+        integer(merge(c_int64_t, c_int32_t, kind(0) == c_int64_t)), intent(out), optional :: stat(..)
+        type(*), intent(inout), optional :: errmsg(..)
+      end subroutine
+    end interface
+    call c_report(c_fail(int(code, c_int), message//c_null_char), 'pmr_comm_from_mpi'//c_null_char, stat, errmsg)
+  end subroutine
+
+  ! The callbacks. Their context points to the handle of the duplicate communicator.
+
+  recursive function own_comm(context)
+    use, intrinsic :: iso_c_binding
+    use mpi_f08, only: MPI_Comm
+    type(c_ptr), intent(in) :: context
+    type(MPI_Comm) :: own_comm
+    integer(mpi_kind), pointer :: handle
+    call c_f_pointer(context, handle)
+    own_comm%MPI_VAL = handle
+  end function
+
+  ! Hands pmr the request of a transfer that began without error.
+  recursive integer(c_int) function keep_request(error, transfer, request)
+    use, intrinsic :: iso_c_binding
+    integer(mpi_kind), intent(in) :: error
+    type(transfer_state), intent(in) :: transfer
+    type(c_ptr), intent(out) :: request
+    type(transfer_state), pointer :: kept
+    keep_request = int(error, c_int)
+    request = c_null_ptr
+    if (error /= MPI_SUCCESS) return
+    allocate (kept, source=transfer)
+    request = c_loc(kept)
+  end function
+
+  recursive integer(c_int) function isend(context, buffer, bytes, peer, tag, request) bind(C, name='')
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: context
+    integer(c_size_t), value :: bytes
+    integer(c_int8_t), asynchronous, intent(in) :: buffer(bytes)
+    integer(c_int), value :: peer, tag
+    type(c_ptr), intent(out) :: request
+    type(MPI_Request) :: handle
+    integer(mpi_kind) :: error
+    call MPI_Isend(buffer, int(bytes, mpi_kind), MPI_BYTE, peer, tag, own_comm(context), handle, error)
+    isend = keep_request(error, transfer_state(handle%MPI_VAL, .false.), request)
+  end function
+
+  recursive integer(c_int) function irecv(context, buffer, bytes, peer, tag, request) bind(C, name='')
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: context
+    integer(c_size_t), value :: bytes
+    integer(c_int8_t), asynchronous, intent(inout) :: buffer(bytes)
+    integer(c_int), value :: peer, tag
+    type(c_ptr), intent(out) :: request
+    type(MPI_Request) :: handle
+    integer(mpi_kind) :: error
+    call MPI_Irecv(buffer, int(bytes, mpi_kind), MPI_BYTE, peer, tag, own_comm(context), handle, error)
+    irecv = keep_request(error, transfer_state(handle%MPI_VAL, .true.), request)
+  end function
+
+  recursive integer(c_int) function test(context, request, done, bytes) bind(C, name='')
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: context, request
+    integer(c_int), intent(out) :: done
+    integer(c_size_t), intent(inout) :: bytes
+    type(transfer_state), pointer :: transfer
+    type(MPI_Request) :: handle
+    type(MPI_Status) :: status
+    integer(mpi_kind) :: error, length
+    logical(mpi_kind) :: complete
+    if (c_associated(context)) continue ! unused, and -Wextra would say so
+    call c_f_pointer(request, transfer)
+    handle%MPI_VAL = transfer%request
+    call MPI_Test(handle, complete, status, error)
+    transfer%request = handle%MPI_VAL
+    done = 0
+    if (error == MPI_SUCCESS .and. complete) then
+      if (transfer%receive) then
+        call MPI_Get_count(status, MPI_BYTE, length, error)
+        bytes = length
+      end if
+      deallocate (transfer)
+      done = 1
+    end if
+    test = int(error, c_int)
+  end function
+
+  recursive integer(c_int) function cancel(context, request) bind(C, name='')
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: context, request
+    type(transfer_state), pointer :: transfer
+    type(MPI_Request) :: handle
+    type(MPI_Status) :: status
+    integer(mpi_kind) :: error
+    if (c_associated(context)) continue
+    call c_f_pointer(request, transfer)
+    handle%MPI_VAL = transfer%request
+    deallocate (transfer)
+    error = MPI_SUCCESS
+    if (handle /= MPI_REQUEST_NULL) call MPI_Cancel(handle, error) ! null after a failed test
+    if (error == MPI_SUCCESS) call MPI_Wait(handle, status, error)
+    cancel = int(error, c_int)
+  end function
+
+  recursive subroutine abort_job(context, status) bind(C, name='')
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: context
+    integer(c_int), value :: status
+    call MPI_Abort(own_comm(context), status)
+  end subroutine
+
+  recursive subroutine release(context) bind(C, name='')
+    use, intrinsic :: iso_c_binding
+    use mpi_f08
+    type(c_ptr), value :: context
+    type(MPI_Comm) :: duplicate
+    integer(mpi_kind), pointer :: handle
+    logical(mpi_kind) :: ended
+    duplicate = own_comm(context)
+    call c_f_pointer(context, handle)
+    deallocate (handle)
+    call MPI_Finalized(ended) ! it has, when the program left pmr_finalize to its exit
+    if (.not. ended) call MPI_Comm_free(duplicate)
+  end subroutine
+
+end module

@@ -1,0 +1,41 @@
+/* The descriptor in which gfortran hands an array to a bind(C) procedure. It is declared here
+ * because ISO_Fortran_binding.h comes with the Fortran compiler, and libpmr builds without one.
+ * tests/fortran/descriptor_layout.c holds it to that header. */
+#ifndef PMR_FORTRAN_DESCRIPTOR_H
+#define PMR_FORTRAN_DESCRIPTOR_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum { DESCRIPTOR_VERSION = 1, DESCRIPTOR_MAX_RANK = 15 };
+
+/* A type code holds one of these in its low byte, and the kind in its high byte. */
+enum {
+  FORTRAN_INTEGER = 1,
+  FORTRAN_LOGICAL = 2,
+  FORTRAN_REAL = 3,
+  FORTRAN_COMPLEX = 4,
+  FORTRAN_CHARACTER = 5,
+  FORTRAN_POLYMORPHIC = -1 /* the whole code */
+};
+
+#define FORTRAN_TYPE(class, kind) ((class) + ((kind) << 8))
+#define FORTRAN_CLASS(type) ((type)&0xff)
+
+typedef struct descriptor_axis {
+  ptrdiff_t lower_bound;
+  ptrdiff_t extent; /* upper - lower + 1, even below zero; -1 on the last axis of assumed size */
+  ptrdiff_t stride; /* in bytes */
+} descriptor_axis;
+
+typedef struct descriptor {
+  void *data;
+  size_t element_bytes;
+  int version;
+  int8_t rank;
+  int8_t attribute;
+  int16_t type;
+  descriptor_axis axes[];
+} descriptor;
+
+#endif
