@@ -25,7 +25,7 @@ func inspect(pid int) (process, processState) {
 	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	// The second field is the name, in brackets, and may itself hold spaces and brackets.
 	fields := strings.Fields(string(stat[bytes.LastIndexByte(stat, ')')+1:]))
-	const state, parent, start = 3 - 3, 4 - 3, 22 - 3 // as proc(5) numbers them
+	const state, parent, start = 0, 1, 19 // fields 3, 4 and 22 of proc(5)
 	if len(fields) <= start {
 		return process{pid: pid}, processState{}
 	}

@@ -1,0 +1,68 @@
+package boot
+
+import (
+	"crypto/rand"
+	"strings"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"pmr/core/internal/fault"
+)
+
+// Jobs under the launcher are tested with it, in package launch.
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+func keepWaiting() error { return nil }
+
+func TestJobsOfOneRank(t *testing.T) {
+	for _, environ := range []string{
+		"",
+		"PMR_RANK=0 PMR_SIZE=1",
+		"PMR_RANK=0 PMR_SIZE=1 PMR_LAUNCHER=" + rand.Text(),
+		"SLURM_JOB_ID=7 SLURM_NTASKS=8 SLURM_PROCID=0",
+		"SLURM_NTASKS=8 SLURM_STEP_NUM_TASKS=1 PMIX_RANK=0",
+		"OMPI_COMM_WORLD_SIZE=1 OMPI_COMM_WORLD_RANK=0 PMIX_RANK=0",
+		"PMI_SIZE=1 PMI_RANK=0 SLURM_STEP_NUM_TASKS=2",
+	} {
+		job, err := Join(strings.Fields(environ))
+		if err != nil {
+			t.Fatalf("%s: %v", environ, err)
+		}
+		blobs, err := job.Allgather([]byte("me"), keepWaiting)
+		if job.Rank() != 0 || job.Size() != 1 || err != nil || len(blobs) != 1 || string(blobs[0]) != "me" {
+			t.Errorf("%s: rank %d of %d gathered %q, %v", environ, job.Rank(), job.Size(), blobs, err)
+		}
+		job.Close()
+	}
+}
+
+func TestSeveralRanksNeverBecomeOne(t *testing.T) {
+	for environ, cause := range map[string]string{
+		"OMPI_COMM_WORLD_SIZE=2 OMPI_COMM_WORLD_RANK=0": "Open MPI",
+		"PMI_SIZE=2 PMI_RANK=0":                         "PMI_SIZE=2",
+		"PMI_PORT=localhost:1 PMI_ID=0":                 "PMI_PORT",
+		"PMIX_RANK=0":                                   "PMIx",
+		"SLURM_STEP_NUM_TASKS=4":                        "srun",
+		"PMR_RANK=0 PMR_SIZE=1 PMI_SIZE=2":              "PMI_SIZE=2",
+		"PMR_SIZE=2":                                    "no launcher",
+		"PMR_RANK=1":                                    "no launcher",
+		"PMR_RANK=x":                                    `PMR_RANK="x"`,
+		"PMR_RANK=2 PMR_SIZE=2":                         `PMR_SIZE="2"`,
+		"PMR_SIZE=2 PMR_LAUNCHER=" + rand.Text():        "cannot reach",
+	} {
+		_, err := Join(strings.Fields(environ))
+		if fault.Of(err) != fault.Launch || !strings.Contains(err.Error(), cause) || !strings.Contains(err.Error(), "pmr run") {
+			t.Errorf("%s: got %v, want an error about %s", environ, err, cause)
+		}
+	}
+}
+
+func TestAnAbortIsNeverSuccess(t *testing.T) {
+	for status, want := range map[int]int{0: 1, 256: 1, -256: 1, 1: 1, 7: 7, 255: 255, 259: 3, -1: 255} {
+		if got := ExitStatus(status); got != want {
+			t.Errorf("ExitStatus(%d) = %d, want %d", status, got, want)
+		}
+	}
+}

@@ -1,0 +1,182 @@
+package launch
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"pmr/core/internal/boot"
+	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/fault"
+)
+
+// programs are what the test binary does when it is started as a rank: `BINARY rank NAME ARGS...`.
+var programs = map[string]func(args []string){
+	"gather": func(args []string) { say("%s", gather(join(), strings.Join(args, ""))) },
+
+	"rejoin": func([]string) {
+		for round := range 20 {
+			job := join()
+			say("%s", gather(job, fmt.Sprintf("r%d.", round)))
+			job.Close()
+		}
+	},
+
+	// Rank 0 gives up on its first round before rank 1 has arrived.
+	"interrupted": func(args []string) {
+		if myRank() == 0 {
+			job := join()
+			_, err := job.Allgather([]byte("stale"), func() error { return errors.New("interrupted") })
+			job.Close()
+			say("%v", err)
+			mark(args[0], "gave up")
+			time.Sleep(100 * time.Millisecond)
+		}
+		await(args[0], "gave up")
+		say("%s", gather(join(), "fresh"))
+	},
+
+	"absent": func([]string) {
+		if myRank() != 1 {
+			_, err := join().Allgather(nil, func() error { return nil })
+			say("%v %v", fault.Of(err) == fault.PeerFailed, fault.From(err).Ranks)
+			os.Exit(5)
+		}
+	},
+
+	// Each rank blames the next and exits before it, so the cause is the last to go.
+	"blame": func(args []string) {
+		job := join()
+		gather(job, "")
+		if job.Rank() > 0 {
+			await(args[0], strconv.Itoa(job.Rank()-1))
+			time.Sleep(30 * time.Millisecond)
+		}
+		job.Blame([]int{job.Rank() + 1, -1})
+		mark(args[0], strconv.Itoa(job.Rank()))
+		if job.Rank() == 0 && len(args) > 1 {
+			job.Abort(10, args[1])
+		}
+		os.Exit(10 + job.Rank())
+	},
+
+	// The arguments are the status, and the ranks that abort.
+	"abort": func(args []string) {
+		job := join()
+		gather(job, "")
+		if strings.Contains(args[1], strconv.Itoa(job.Rank())) {
+			job.Abort(must(strconv.Atoi(args[0])), "100% lost\n")
+		}
+		time.Sleep(time.Minute)
+	},
+
+	"place": func([]string) {
+		job, err := boot.Join(os.Environ())
+		if err != nil {
+			say("%v", err)
+			return
+		}
+		say("%d of %d", job.Rank(), job.Size())
+	},
+
+	// Children of every kind ask for their place: while the rank is held, and after.
+	"parent": func([]string) {
+		job := join()
+		shell(`"$0" rank place`)
+		shell(`("$0" rank orphan &) | cat`)
+		job.Close()
+		shell(`"$0" rank place; true`)
+		say("%s", gather(join(), ""))
+	},
+
+	"orphan": func([]string) {
+		time.Sleep(100 * time.Millisecond)
+		say("of %d", join().Size())
+	},
+
+	"hold": func(args []string) {
+		join()
+		mark(args[0], "held")
+		await(args[0], "done")
+	},
+
+	"strangers": func([]string) {
+		hello := func(rank int, secret string) []byte {
+			return wire.Message{Kind: wire.Hello, Numbers: []int{wire.Version, rank}, Data: []byte(secret)}.Encode()
+		}
+		for _, greeting := range [][]byte{
+			[]byte("GET / HTTP/1.1\r\n\r\n"), hello(0, "wrong"), hello(0, ""),
+			wire.Message{Kind: wire.Abort, Numbers: []int{9}}.Encode(),
+		} {
+			conn := dialLauncher()
+			must(conn.Write(greeting))
+			answer, _ := io.ReadAll(conn)
+			say("%d bytes", len(answer))
+		}
+		var silent []net.Conn
+		for range 2 * maxStrangers {
+			silent = append(silent, dialLauncher())
+		}
+		answer, _ := io.ReadAll(silent[0])
+		say("%d bytes", len(answer))
+		say("%s", gather(join(), ""))
+		for _, conn := range silent {
+			_ = conn.Close()
+		}
+	},
+
+	"other version": func([]string) {
+		conn := dialLauncher()
+		must(conn.Write(wire.Message{Kind: wire.Hello, Numbers: []int{wire.Version + 1, 0}, Data: []byte(os.Getenv("PMR_SECRET"))}.Encode()))
+		say("%s", must(wire.Read(conn, wire.MaxRequest)).Data)
+	},
+
+	// Even with the secret, neither end takes another user.
+	"other user": func([]string) {
+		must(0, syscall.Setuid(65534))
+		_, err := boot.Join(os.Environ())
+		say("%v", strings.Contains(fmt.Sprint(err), "belongs to user 0"))
+		conn := dialLauncher()
+		_, _ = conn.Write(wire.Message{Kind: wire.Hello, Numbers: []int{wire.Version, 0}, Data: []byte(os.Getenv("PMR_SECRET"))}.Encode())
+		answer, _ := io.ReadAll(conn)
+		say("%d bytes", len(answer))
+	},
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func say(format string, args ...any) { fmt.Printf(format+"\n", args...) }
+func myRank() int                    { return must(strconv.Atoi(os.Getenv("PMR_RANK"))) }
+func join() boot.Job                 { return must(boot.Join(os.Environ())) }
+func dialLauncher() net.Conn         { return must(net.Dial("unix", "@"+os.Getenv("PMR_LAUNCHER"))) }
+func mark(folder, name string)       { must(0, os.WriteFile(filepath.Join(folder, name), nil, 0o600)) }
+
+func gather(job boot.Job, prefix string) [][]byte {
+	return must(job.Allgather(fmt.Append(nil, prefix, job.Rank()), func() error { return nil }))
+}
+
+func await(folder, name string) {
+	for {
+		if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
+			return
+		}
+		time.Sleep(2 * time.Millisecond)
+	}
+}
+
+func shell(script string) {
+	fmt.Printf("%s", must(exec.Command("sh", "-c", script, os.Args[0]).Output()))
+}
