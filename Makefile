@@ -16,7 +16,7 @@ lint:
 	@scripts/lint.sh
 
 bench:
-	@scripts/bench.sh $(ARGS)
+	@scripts/bench.sh $(BENCH)
 
 go:
 	@bash -c '. scripts/setup.sh && need_system && need_go && echo "Go is $$(command -v go)"'

@@ -12,6 +12,7 @@ step "gofmt"
 gofmt -d cbind core
 step "golangci-lint"
 golangci-lint run
+(cd core/internal/reduce/generate && golangci-lint run)
 step "go vet for arm64"
 GOARCH=arm64 CGO_ENABLED=0 go vet ./core/...
 

@@ -120,7 +120,9 @@ class Mpi:
 
     def mpirun(self, ranks):
         """The words that go before a program."""
-        return [require(f"mpirun.{self.name}"), *self.launch_options, "-n", str(ranks)]
+        # Without this, hwloc looks for GPUs by connecting to X displays.
+        mpirun = ("env", "HWLOC_COMPONENTS=-gl", require(f"mpirun.{self.name}"))
+        return [*mpirun, *self.launch_options, "-n", str(ranks)]
 
     def launch(self, ranks, *program, **options):
         __tracebackhide__ = True
@@ -134,10 +136,12 @@ def mpi(request, tmp_path_factory):
     Both use shared memory for data, and loopback to reach their launcher.
     """
     if request.param == "openmpi":
+        # Open MPI 5 refuses the oob setting, and needs none on one host.
+        version = run_to_end(require("mpirun.openmpi"), "--version").stdout
         options = (
             *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
             *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
-            *("--mca", "oob_tcp_if_include", "lo"),
+            *(("--mca", "oob_tcp_if_include", "lo") if " 4." in version else ()),
             *("-x", "MPI4PY_MPIABI=openmpi"),
         )
     else:
