@@ -46,11 +46,11 @@ type job struct {
 
 // rank is one started program, which may be a wrapper round the one that joins.
 type rank struct {
-	number   int
-	pid      int // also its process group
-	lifeline *lifeline
-	exited   bool
-	status   syscall.WaitStatus
+	number int
+	pid    int // also its process group
+	groups lifelines
+	exited bool
+	status syscall.WaitStatus
 
 	member  *member   // the connection that holds the rank now
 	holders []process // every process that has held it
@@ -104,7 +104,7 @@ func (j *job) supervise() *Failure {
 	j.serve(written, time.After(lingerTime))
 	for _, r := range j.ranks {
 		j.killStrayHolder(r)
-		r.lifeline.cut()
+		r.groups.cut()
 	}
 	j.server.stop()
 	j.serve(j.server.idle, nil) // a rank's last words may still be in its socket

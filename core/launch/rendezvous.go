@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"pmr/core/internal/boot"
 	"pmr/core/internal/boot/wire"
 )
@@ -45,6 +47,9 @@ func (j *job) claim(r *rank, m *member) wire.Message {
 		}
 		if holder, alive := r.holder(); alive && r.member.connected() {
 			return refusal("process %d holds this rank already; a wrapper may run pmr programs only one after another", holder.pid)
+		}
+		if group, err := unix.Getpgid(m.pid); err == nil && complete && group != unix.Getpgrp() {
+			_ = r.groups.tie(group) // failing that, the program itself still ends with its connection
 		}
 	}
 	r.holders = append(slices.DeleteFunc(r.holders, func(p process) bool { return p == claimant || !p.alive() }), claimant)

@@ -107,10 +107,6 @@ func (j *job) startRank(number int, program string, environ []string) error {
 		defer closeAll(fd)
 		files = append(files, uintptr(fd))
 	}
-	line, err := newLifeline()
-	if err != nil {
-		return err
-	}
 	pid, err := syscall.ForkExec(program, j.options.Command, &syscall.ProcAttr{
 		Env:   append(environ, settings.RankName+"="+strconv.Itoa(number)),
 		Files: files,
@@ -119,13 +115,12 @@ func (j *job) startRank(number int, program string, environ []string) error {
 		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL},
 	})
 	if err != nil {
-		line.cut()
 		return err
 	}
-	r := &rank{number: number, pid: pid, lifeline: line}
+	r := &rank{number: number, pid: pid}
 	j.ranks = append(j.ranks, r)
 	j.running++
-	err = line.tie(pid)
+	err = r.groups.tie(pid)
 	j.workers.Go(func() { j.watch(r) })
 	return err
 }
