@@ -39,7 +39,7 @@ add_custom_target(pmr_core ALL
   COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC='${CMAKE_C_COMPILER}' ${CMAKE_C_COMPILER_ARG1}"
           "CGO_CFLAGS=-O2 -DPMR_HEADERS_HASH=${headers_hash}"
           ${go_build} -buildmode=c-shared -o "${core}"
-          "-ldflags=-w -extldflags=-Wl,--version-script=cbind/gocore/exports.map" ./cbind/gocore
+          "-ldflags=-w -extldflags \"'-Wl,--version-script=${PROJECT_SOURCE_DIR}/cbind/gocore/exports.map'\"" ./cbind/gocore
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${core}" "${prefix}/lib"
   BYPRODUCTS "${core}" "${prefix}/lib/libpmr_core.so"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"

@@ -4,6 +4,7 @@ include(CMakePackageConfigHelpers)
 
 # Copies files to a folder of the build's prefix, and installs them to the same folder.
 function(provide folder)
+  file(MAKE_DIRECTORY "${prefix}/${folder}")
   foreach(file IN LISTS ARGN)
     configure_file("${file}" "${prefix}/${folder}/" COPYONLY)
   endforeach()

@@ -195,6 +195,9 @@ int pmr_free(void *buffer);
 
 /* For language bindings */
 
+/* Sets this thread's last failure, and returns the code. */
+int pmr_set_error(int code, const char *message);
+
 /* Hooks around every call that leaves the fast path, on the calling thread. */
 typedef struct pmr_wait_hooks {
   size_t size;                     /* sizeof(pmr_wait_hooks) */

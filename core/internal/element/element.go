@@ -104,3 +104,8 @@ func (t Type) Has(op Op) bool {
 	}
 	return true
 }
+
+// Logical reports whether op gives 0 or 1, whatever its operands.
+//
+//go:nosplit
+func (o Op) Logical() bool { return o >= LogicalAnd && o <= LogicalXor }

@@ -1,0 +1,98 @@
+/* The job, communicators and connections. */
+#include <stdio.h>
+
+#include "front.h"
+
+extern char **environ;
+
+const char *pmr_version(void) { return PMR_VERSION; }
+
+static int join(core_call_kind kind, const pmr_host_callbacks *callbacks, pmr_comm **comm) {
+  core_direct direct = {0};
+  core_call call = {.kind = kind, .data = callbacks, .environment = environ, .direct = &direct};
+  int status = front_call(&call);
+  if (status == PMR_SUCCESS) front_direct = direct;
+  *comm = (pmr_comm *)call.result;
+  return status;
+}
+
+int pmr_init(pmr_comm **world) {
+  if (!world) return front_null(__func__, "world");
+  *world = NULL;
+  int status = front_load();
+  return status ? status : join(CORE_JOIN, NULL, world);
+}
+
+static int check_callbacks(const pmr_host_callbacks *host) {
+  if (!host->isend || !host->irecv || !host->test || !host->cancel || !host->abort)
+    return front_fail(PMR_ERR_ARGUMENT, "one of the host's callbacks is NULL");
+  if (host->rank < 0 || host->rank >= host->ranks)
+    return front_fail(PMR_ERR_ARGUMENT, "the host's rank %d is not one of %d ranks", (int)host->rank, (int)host->ranks);
+  return PMR_SUCCESS;
+}
+
+int pmr_comm_from_callbacks(const pmr_host_callbacks *callbacks, pmr_comm **comm) {
+  if (comm) *comm = NULL;
+  if (!callbacks) return front_null(__func__, "callbacks");
+  if (callbacks->size < sizeof *callbacks)
+    return front_fail(PMR_ERR_ARGUMENT, "the callbacks' size is %zu; set it to sizeof(pmr_host_callbacks)", callbacks->size);
+  if (!callbacks->release) return front_null(__func__, "release");
+  int status = comm ? check_callbacks(callbacks) : front_null(__func__, "comm");
+  if (status == PMR_SUCCESS) status = front_load();
+  if (status == PMR_SUCCESS) return join(CORE_JOIN_HOST, callbacks, comm);
+  callbacks->release(callbacks->context);
+  return status;
+}
+
+int pmr_finalize(void) { return front_loaded() ? front_call(&(core_call){.kind = CORE_FINALIZE}) : PMR_SUCCESS; }
+
+int pmr_abort(pmr_comm *comm, int status, const char *message) {
+  if (front_loaded()) fflush(NULL);
+  return front_call(&(core_call){.kind = CORE_ABORT, .handle = (uintptr_t)comm, .op = status, .data = message});
+}
+
+static int query(const pmr_comm *comm, core_call_kind kind) {
+  core_direct_entry *direct = front_direct.query;
+  long answer = direct ? direct(NULL, (uintptr_t)comm, kind == CORE_COMM_SIZE, 0) : -1;
+  if (answer >= 0) return (int)answer;
+  core_call call = {.kind = kind, .handle = (uintptr_t)comm};
+  return front_call(&call) ? -1 : (int)call.result;
+}
+
+int pmr_rank(const pmr_comm *comm) { return query(comm, CORE_COMM_RANK); }
+
+int pmr_size(const pmr_comm *comm) { return query(comm, CORE_COMM_SIZE); }
+
+int pmr_comm_set_timeout(pmr_comm *comm, double seconds) {
+  return front_call(&(core_call){.kind = CORE_COMM_SET_TIMEOUT, .handle = (uintptr_t)comm, .seconds = seconds});
+}
+
+int pmr_comm_get_timeout(const pmr_comm *comm, double *seconds) {
+  if (!seconds) return front_null(__func__, "seconds");
+  core_call call = {.kind = CORE_COMM_GET_TIMEOUT, .handle = (uintptr_t)comm};
+  int status = front_call(&call);
+  *seconds = call.seconds;
+  return status;
+}
+
+int pmr_comm_free(pmr_comm *comm) { return front_call(&(core_call){.kind = CORE_COMM_FREE, .handle = (uintptr_t)comm}); }
+
+int pmr_connect(pmr_comm *comm, int peer, int send_id, int recv_id, pmr_connection **connection) {
+  if (!connection) return front_null(__func__, "connection");
+  core_call call = {.kind = CORE_CONNECT, .handle = (uintptr_t)comm, .peer = peer, .send_id = send_id, .recv_id = recv_id};
+  int status = front_call(&call);
+  *connection = (pmr_connection *)call.result;
+  return status;
+}
+
+int pmr_connection_provider(const pmr_connection *connection, const char **name) {
+  if (!name) return front_null(__func__, "name");
+  core_call call = {.kind = CORE_CONNECTION_PROVIDER, .handle = (uintptr_t)connection};
+  int status = front_call(&call);
+  *name = (const char *)call.result;
+  return status;
+}
+
+int pmr_connection_free(pmr_connection *connection) {
+  return front_call(&(core_call){.kind = CORE_CONNECTION_FREE, .handle = (uintptr_t)connection});
+}

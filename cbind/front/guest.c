@@ -1,0 +1,160 @@
+/* Loads the Go library, and enters it so that it disturbs the host program in nothing. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "float_mode.h"
+#include "front.h"
+
+/* What the Go runtime reserves, with its threads' stacks and malloc arenas. Short of it, Go dies. */
+#define GO_ADDRESS_SPACE ((size_t)3 << 30)
+
+core_direct front_direct;
+
+static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
+static core_entry *entry;
+static int forked;
+static char folder[PATH_MAX];
+static pmr_wait_hooks hooks;
+static __thread int entered_before;
+
+static void lock_loading(void) { pthread_mutex_lock(&load_lock); }
+static void unlock_loading(void) { pthread_mutex_unlock(&load_lock); }
+
+/* A child has none of Go's threads, and would hang on them. */
+static void disown_in_child(void) {
+  forked = entry != NULL;
+  front_direct = (core_direct){0};
+  unlock_loading();
+}
+
+/* The folder is resolved now, since the library's path may be relative and the program may move. */
+__attribute__((constructor)) static void prepare(void) {
+  Dl_info self;
+  char path[PATH_MAX];
+  if (dladdr(&entry, &self) && realpath(self.dli_fname, path)) strcpy(folder, dirname(path));
+  pthread_atfork(lock_loading, unlock_loading, disown_in_child);
+}
+
+/* After a failure the job is ending anyway, and the program's buffers may not be sound. */
+static void finalize_at_exit(int status, void *unused) {
+  (void)unused;
+  if (status != 0 || forked) return;
+  hooks = (pmr_wait_hooks){0}; /* their language may have shut down */
+  pmr_finalize();
+}
+
+static int check_address_space(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return PMR_SUCCESS;
+  void *room = mmap(NULL, GO_ADDRESS_SPACE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (room == MAP_FAILED)
+    return front_fail(PMR_ERR_SYSTEM, "pmr reserves %zu MiB of address space, though it uses little memory, "
+                      "and ulimit -v of %llu MiB leaves less; raise it",
+                      GO_ADDRESS_SPACE >> 20, (unsigned long long)limit.rlim_cur >> 20);
+  munmap(room, GO_ADDRESS_SPACE);
+  return PMR_SUCCESS;
+}
+
+static sigset_t block_signals(void) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, &before);
+  return before;
+}
+
+/* Go's threads start with every signal blocked, so the program's handlers run on its own threads.
+ * The program also gets back the handlers that Go replaces, so that its crashes stay its own. */
+static int load(void) {
+  static const int taken[] = {SIGSEGV, SIGBUS, SIGFPE, SIGPIPE};
+  struct sigaction handlers[sizeof taken / sizeof *taken];
+  char path[sizeof folder + sizeof "/libpmr_core.so"];
+  snprintf(path, sizeof path, "%s/libpmr_core.so", folder);
+
+  for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], NULL, &handlers[i]);
+  sigset_t mask = block_signals();
+  float_mode mode = float_mode_enter();
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  core_entry *found = library ? (core_entry *)dlsym(library, "pmrcore_call") : NULL;
+  if (found) { /* Go starts on a thread of its own, and a first call waits for that */
+    core_thread unused = {0};
+    found(&(core_call){.thread = &unused, .kind = CORE_GREET});
+  }
+  float_mode_set(mode);
+  for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], &handlers[i], NULL);
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+
+  if (!found) return front_fail(PMR_ERR_SYSTEM, "cannot load pmr's core, which belongs beside libpmr.so.1: %s", dlerror());
+  __atomic_store_n(&entry, found, __ATOMIC_RELEASE);
+  on_exit(finalize_at_exit, NULL);
+  return PMR_SUCCESS;
+}
+
+static int refuse_child(void) {
+  return front_fail(PMR_ERR_FORKED, "this process was forked after pmr started, and cannot use pmr; "
+                    "fork before init, or start a new program");
+}
+
+int front_load(void) {
+  if (forked) return refuse_child();
+  lock_loading();
+  int status = entry ? PMR_SUCCESS : check_address_space();
+  if (!entry && status == PMR_SUCCESS) status = load();
+  unlock_loading();
+  return status;
+}
+
+int front_loaded(void) { return __atomic_load_n(&entry, __ATOMIC_ACQUIRE) && !forked; }
+
+/* A thread's first goroutine stack is too small for a signal handler until a call has grown it. */
+static void enter_first_time(core_thread *thread) {
+  sigset_t mask = block_signals();
+  entry(&(core_call){.thread = thread, .kind = CORE_GREET});
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  entered_before = 1;
+}
+
+int front_call(core_call *call) {
+  if (forked) return refuse_child();
+  if (!front_loaded()) return front_fail(PMR_ERR_HANDLE, "pmr has not been started, so no handle is valid; call init first");
+  core_thread *thread = front_this_thread();
+  if (!thread) return PMR_ERR_SYSTEM;
+
+  /* A hook or a reduction function may call pmr in turn. */
+  int (*outer_interrupted)(void *) = thread->interrupted;
+  void *outer_token = thread->token;
+  pmr_wait_hooks current = hooks;
+  void *token = current.begin ? current.begin() : NULL;
+  thread->interrupted = current.interrupted;
+  thread->token = token;
+  thread->direct = front_direct.window != NULL;
+  call->thread = thread;
+
+  int callers_errno = errno;
+  float_mode mode = float_mode_enter();
+  if (!entered_before) enter_first_time(thread);
+  int status = entry(call);
+  float_mode_set(mode);
+  errno = callers_errno;
+
+  thread->interrupted = outer_interrupted;
+  thread->token = outer_token;
+  if (current.end) current.end(token);
+  return status;
+}
+
+int pmr_set_wait_hooks(const pmr_wait_hooks *replacement) {
+  if (replacement && replacement->size < sizeof hooks)
+    return front_fail(PMR_ERR_ARGUMENT, "the hooks' size is %zu; set it to sizeof(pmr_wait_hooks)", replacement->size);
+  hooks = replacement ? *replacement : (pmr_wait_hooks){0};
+  return PMR_SUCCESS;
+}

@@ -1,0 +1,142 @@
+/* pmr_alloc and pmr_free. They are in C because they must work before Go is loaded, and in a
+ * forked child. */
+#define _GNU_SOURCE
+#include <errno.h>
+#include <pthread.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "front.h"
+
+enum {
+  ALIGNMENT = 64,
+  SHARED_FROM = 16 << 10, /* shorter messages go through the ring, so no peer would map them */
+  DESCRIPTOR_SHARE = 4    /* shared blocks take at most a quarter of the descriptors */
+};
+
+typedef struct block {
+  core_region region;
+  int mapped; /* else it is from the heap */
+} block;
+
+static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
+static void *blocks; /* a search tree by address */
+static uint64_t last_id;
+static size_t shared_count;
+
+static void lock_blocks(void) { pthread_mutex_lock(&blocks_lock); }
+static void unlock_blocks(void) { pthread_mutex_unlock(&blocks_lock); }
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock_blocks, unlock_blocks, unlock_blocks); }
+
+/* Blocks that overlap are equal, so a block of one byte finds the block that holds it. */
+static int compare(const void *left, const void *right) {
+  const core_region *a = left, *b = right;
+  return (a->address >= b->address + b->bytes) - (b->address >= a->address + a->bytes);
+}
+
+static block *find_locked(const void *address) {
+  block **found = tfind(&(core_region){.address = (uintptr_t)address, .bytes = 1}, &blocks, compare);
+  return found ? *found : NULL;
+}
+
+int front_find_region(const void *address, core_region *region) {
+  lock_blocks();
+  const block *found = find_locked(address);
+  int shared = found && found->region.id != 0;
+  if (shared) *region = found->region;
+  unlock_blocks();
+  return shared;
+}
+
+static int may_share(size_t bytes) {
+  struct rlimit descriptors, file_size;
+  return getrlimit(RLIMIT_NOFILE, &descriptors) == 0 && shared_count < descriptors.rlim_cur / DESCRIPTOR_SHARE &&
+         getrlimit(RLIMIT_FSIZE, &file_size) == 0 && bytes <= file_size.rlim_cur;
+}
+
+/* Private pages come first: the kernel refuses those if there cannot be that much memory. If they
+ * cannot be replaced by shared ones, transfers still work, at the speed of any other buffer. */
+static void *map_locked(block *fresh) {
+  size_t bytes = fresh->region.bytes;
+  void *private = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (private == MAP_FAILED) return NULL;
+  int fd = may_share(bytes) ? memfd_create("pmr-alloc", MFD_CLOEXEC) : -1;
+  if (fd < 0) return private;
+  void *shared = ftruncate(fd, (off_t)bytes) ? MAP_FAILED : mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+  if (shared == MAP_FAILED) {
+    close(fd);
+    return private;
+  }
+  munmap(private, bytes);
+  fresh->region.fd = fd;
+  fresh->region.id = ++last_id;
+  shared_count++;
+  return shared;
+}
+
+static void release_locked(block *old) {
+  if (old->mapped)
+    munmap((void *)old->region.address, old->region.bytes);
+  else
+    free((void *)old->region.address);
+  if (old->region.id != 0) {
+    close(old->region.fd);
+    shared_count--;
+  }
+}
+
+static int allocate_locked(block *fresh) {
+  void *memory = NULL;
+  if (fresh->mapped)
+    memory = map_locked(fresh);
+  else if (posix_memalign(&memory, ALIGNMENT, fresh->region.bytes) == 0)
+    memset(memory, 0, fresh->region.bytes);
+  fresh->region.address = (uintptr_t)memory;
+  if (!memory) return 0;
+  if (tsearch(fresh, &blocks, compare)) return 1;
+  release_locked(fresh);
+  return 0;
+}
+
+int pmr_alloc(size_t bytes, void **buffer) {
+  if (!buffer) return front_null(__func__, "buffer");
+  *buffer = NULL;
+  block *fresh = malloc(sizeof *fresh);
+  if (fresh) {
+    *fresh = (block){.region = {.bytes = bytes ? bytes : 1, .fd = -1}, .mapped = bytes >= SHARED_FROM};
+    lock_blocks();
+    if (allocate_locked(fresh)) *buffer = (void *)fresh->region.address;
+    unlock_blocks();
+  }
+  if (*buffer) return PMR_SUCCESS;
+  free(fresh);
+  return front_fail(PMR_ERR_SYSTEM, "cannot allocate %zu bytes: out of memory; ask for less, or check ulimit -v", bytes);
+}
+
+/* Copies the block that begins at buffer; `take` also frees it. */
+static int look_up(void *buffer, int take, core_region *region) {
+  lock_blocks();
+  block *found = find_locked(buffer);
+  int known = found && found->region.address == (uintptr_t)buffer;
+  if (known) *region = found->region;
+  if (known && take) {
+    tdelete(found, &blocks, compare);
+    release_locked(found);
+    free(found);
+  }
+  unlock_blocks();
+  return known ? PMR_SUCCESS : front_fail(PMR_ERR_ARGUMENT, "pmr_free: %p is not from pmr_alloc, or was freed already", buffer);
+}
+
+int pmr_free(void *buffer) {
+  if (!buffer) return PMR_SUCCESS;
+  core_region region;
+  int status = look_up(buffer, 0, &region);
+  if (status == PMR_SUCCESS && front_loaded()) status = front_call(&(core_call){.kind = CORE_RELEASE_MEMORY, .region = &region});
+  return status ? status : look_up(buffer, 1, &region);
+}

@@ -1,0 +1,87 @@
+/* Each calling thread's record, and its last error. */
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "front.h"
+
+typedef struct record {
+  _Alignas(128) core_thread thread; /* its epoch changes with every call, so it shares no line */
+  struct record *next_spare;
+} record;
+
+__thread core_thread *front_thread;
+
+static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
+static record *spares;
+static pthread_key_t ending;
+
+static void lock_spares(void) { pthread_mutex_lock(&spares_lock); }
+static void unlock_spares(void) { pthread_mutex_unlock(&spares_lock); }
+
+/* A later thread takes the record over, and with it the connections that it owns. */
+static void keep_spare(void *ended) {
+  record *spare = ended;
+  front_thread = NULL;
+  lock_spares();
+  spare->next_spare = spares;
+  spares = spare;
+  unlock_spares();
+}
+
+__attribute__((constructor)) static void watch_threads(void) {
+  pthread_key_create(&ending, keep_spare);
+  pthread_atfork(lock_spares, unlock_spares, unlock_spares);
+}
+
+core_thread *front_this_thread(void) {
+  if (front_thread) return front_thread;
+  lock_spares();
+  record *mine = spares;
+  if (mine) spares = mine->next_spare;
+  unlock_spares();
+  if (!mine) {
+    mine = aligned_alloc(_Alignof(record), sizeof(record));
+    if (!mine) return NULL;
+    memset(mine, 0, sizeof(record));
+  }
+  mine->thread.message[0] = '\0';
+  mine->thread.failed_count = 0;
+  pthread_setspecific(ending, mine);
+  return front_thread = &mine->thread;
+}
+
+int front_fail(int code, const char *format, ...) {
+  core_thread *thread = front_this_thread();
+  if (thread) {
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(thread->message, sizeof thread->message, format, arguments);
+    va_end(arguments);
+    thread->failed_count = 0;
+  }
+  return code;
+}
+
+int front_null(const char *function, const char *argument) {
+  return front_fail(PMR_ERR_ARGUMENT, "%s: the argument '%s' is NULL", function, argument);
+}
+
+int pmr_set_error(int code, const char *message) {
+  char copy[CORE_MESSAGE_BYTES]; /* the message may be the last one */
+  snprintf(copy, sizeof copy, "%s", message ? message : "");
+  return front_fail(code, "%s", copy);
+}
+
+const char *pmr_error_message(void) {
+  core_thread *thread = front_this_thread();
+  return thread ? thread->message : "out of memory";
+}
+
+size_t pmr_error_ranks(int *ranks, size_t capacity) {
+  size_t count = front_thread ? front_thread->failed_count : 0;
+  for (size_t i = 0; ranks && i < count && i < capacity; i++) ranks[i] = front_thread->failed_ranks[i];
+  return count;
+}

@@ -1,0 +1,103 @@
+/* What the C front and the Go library agree on. Both come from one build. */
+#ifndef PMR_CORE_H
+#define PMR_CORE_H
+
+#include "pmr.h"
+
+enum { CORE_MESSAGE_BYTES = 1024, CORE_FAILED_RANKS = 256 };
+
+/* A calling thread. Its memory is never freed: Go may read the epoch of a thread that has ended. */
+typedef struct core_thread {
+  uint64_t epoch; /* first, as in direct.Thread */
+  int direct;     /* whether this call's thread uses the direct entry */
+  int (*interrupted)(void *token);
+  void *token;
+  size_t failed_count;
+  int failed_ranks[CORE_FAILED_RANKS];
+  char message[CORE_MESSAGE_BYTES];
+} core_thread;
+
+/* As direct.Op and direct.Outcome. */
+enum { CORE_INIT, CORE_POST, CORE_POST_BYTES, CORE_TEST, CORE_WAIT, CORE_RUN };
+enum { CORE_DONE, CORE_DECLINED, CORE_STARTED, CORE_NOT_YET };
+
+/* As direct.Reduction. */
+typedef struct core_reduction {
+  const void *in;
+  void *out;
+  size_t count;
+  uint32_t type, op;
+} core_reduction;
+
+/* As direct.Entries. All are NULL where the direct entry must not be used. */
+typedef long core_direct_entry(core_thread *, uintptr_t handle, uintptr_t first, uintptr_t second);
+typedef struct core_direct {
+  core_direct_entry *window, *exchange, *collective, *query;
+} core_direct;
+
+/* Memory from pmr_alloc. The id is 0 if other processes cannot map it. */
+typedef struct core_region {
+  uint64_t id;
+  uintptr_t address;
+  size_t bytes;
+  int fd;
+} core_region;
+
+/* A call through the ordinary entry. Each kind reads the fields that its pmr_* function has. */
+typedef enum core_call_kind {
+  CORE_GREET, /* does nothing */
+  CORE_JOIN,
+  CORE_JOIN_HOST,
+  CORE_FINALIZE,
+  CORE_RELEASE_MEMORY,
+  CORE_EXCHANGE_CREATE,
+  /* On a communicator */
+  CORE_ABORT,
+  CORE_COMM_RANK,
+  CORE_COMM_SIZE,
+  CORE_COMM_SET_TIMEOUT,
+  CORE_COMM_GET_TIMEOUT,
+  CORE_COMM_FREE,
+  CORE_CONNECT,
+  CORE_BARRIER,
+  CORE_ALLREDUCE,
+  CORE_RESUME_COLLECTIVE,
+  /* On a connection */
+  CORE_CONNECTION_PROVIDER,
+  CORE_CONNECTION_FREE,
+  CORE_WINDOW_CREATE,
+  CORE_WINDOW_ALLOC,
+  /* On a window */
+  CORE_WINDOW_STEP,
+  CORE_WINDOW_BUFFER,
+  CORE_WINDOW_RECEIVED,
+  CORE_WINDOW_FREE,
+  /* On an exchange */
+  CORE_EXCHANGE_STEP,
+  CORE_EXCHANGE_FREE
+} core_call_kind;
+
+typedef struct core_call {
+  core_thread *thread;
+  core_call_kind kind;
+  uintptr_t handle;
+  int op; /* a step of a window or an exchange, a pmr_op, or an exit status */
+  int peer, send_id, recv_id;
+  int receives;
+  int element_type;
+  size_t count; /* of bytes, elements or windows; some calls answer in it */
+  double seconds;
+  const pmr_array *in, *out;
+  pmr_reduce_function *function;
+  uintptr_t context;
+  const void *data; /* a message, a list of windows or the host's callbacks */
+  char **environment;
+  const core_region *region;
+  core_direct *direct;
+  uintptr_t result;
+} core_call;
+
+/* The Go library's one entry. It returns a PMR_ERR_* code, and leaves the cause in the thread. */
+typedef int core_entry(core_call *);
+
+#endif

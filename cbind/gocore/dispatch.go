@@ -1,0 +1,180 @@
+package main
+
+// #include "core.h"
+import "C"
+
+import (
+	"unsafe"
+
+	"pmr/core"
+)
+
+func dispatch(caller core.Caller, call *C.core_call) error {
+	handle := core.Handle(call.handle)
+	switch kind := call.kind; {
+	case kind == C.CORE_GREET:
+		return nil
+	case kind == C.CORE_JOIN || kind == C.CORE_JOIN_HOST:
+		return join(caller, call)
+	case kind == C.CORE_FINALIZE:
+		return process.Finalize(caller)
+	case kind == C.CORE_RELEASE_MEMORY:
+		return process.ReleaseMemory(caller, convertRegion(call.region))
+	case kind == C.CORE_EXCHANGE_CREATE:
+		exchange, err := process.NewExchange(unsafe.Slice((*core.Handle)(call.data), call.count))
+		return created(call, exchange, err)
+	case kind <= C.CORE_RESUME_COLLECTIVE:
+		return on(handle, caller, call, callComm)
+	case kind <= C.CORE_WINDOW_ALLOC:
+		return on(handle, caller, call, callConnection)
+	case kind <= C.CORE_WINDOW_FREE:
+		return on(handle, caller, call, callWindow)
+	}
+	return on(handle, caller, call, callExchange)
+}
+
+func on[T core.Object](handle core.Handle, caller core.Caller, call *C.core_call, do func(T, core.Caller, *C.core_call) error) error {
+	object, err := core.Find[T](handle)
+	if err != nil {
+		return err
+	}
+	return do(object, caller, call)
+}
+
+func created(call *C.core_call, object interface{ Handle() core.Handle }, err error) error {
+	if err == nil {
+		call.result = C.uintptr_t(object.Handle())
+	}
+	return err
+}
+
+func join(caller core.Caller, call *C.core_call) (err error) {
+	var comm *core.Comm
+	if environ := convertEnvironment(call.environment); call.kind == C.CORE_JOIN {
+		comm, err = process.Init(caller, environ)
+	} else {
+		comm, err = process.CommFromHost(caller, environ, newHost((*C.pmr_host_callbacks)(call.data)))
+	}
+	*(*core.Entries)(unsafe.Pointer(call.direct)) = process.DirectEntries()
+	return created(call, comm, err)
+}
+
+func callComm(comm *core.Comm, caller core.Caller, call *C.core_call) error {
+	switch call.kind {
+	case C.CORE_ABORT:
+		comm.Abort(int(call.op), C.GoString((*C.char)(call.data)))
+	case C.CORE_COMM_RANK:
+		call.result = C.uintptr_t(comm.Rank())
+	case C.CORE_COMM_SIZE:
+		call.result = C.uintptr_t(comm.Size())
+	case C.CORE_COMM_SET_TIMEOUT:
+		return comm.SetTimeout(float64(call.seconds))
+	case C.CORE_COMM_GET_TIMEOUT:
+		call.seconds = C.double(comm.Timeout())
+	case C.CORE_COMM_FREE:
+		return comm.Free(caller)
+	case C.CORE_CONNECT:
+		connection, err := comm.Connect(caller, int(call.peer), int32(call.send_id), int32(call.recv_id))
+		return created(call, connection, err)
+	case C.CORE_BARRIER:
+		return comm.Barrier(caller)
+	case C.CORE_ALLREDUCE:
+		return allreduce(comm, caller, call)
+	case C.CORE_RESUME_COLLECTIVE:
+		return comm.ResumeCollective(caller)
+	}
+	return nil
+}
+
+func allreduce(comm *core.Comm, caller core.Caller, call *C.core_call) error {
+	var in, out core.Array
+	if err := convertArray(call.in, &in); err != nil {
+		return err
+	}
+	if err := convertArray(call.out, &out); err != nil {
+		return err
+	}
+	if call.function != nil {
+		return comm.AllreduceWith(caller, &in, &out, core.Reducer{
+			Call: callReducer, Function: uintptr(unsafe.Pointer(call.function)), Context: uintptr(call.context),
+		})
+	}
+	op, err := convertCode[core.Op](call.op, "pmr_op")
+	if err != nil {
+		return err
+	}
+	return comm.Allreduce(caller, &in, &out, op)
+}
+
+func callConnection(connection *core.Connection, caller core.Caller, call *C.core_call) error {
+	direction := core.Direction(call.receives != 0)
+	switch call.kind {
+	case C.CORE_CONNECTION_PROVIDER:
+		call.result = C.uintptr_t(lastingString(connection.Provider()))
+	case C.CORE_CONNECTION_FREE:
+		return connection.Free(caller)
+	case C.CORE_WINDOW_CREATE:
+		var array core.Array
+		if err := convertArray(call.in, &array); err != nil {
+			return err
+		}
+		var region *core.Region
+		if call.region != nil {
+			region = new(convertRegion(call.region))
+		}
+		window, err := connection.NewWindow(caller, direction, &array, region)
+		return created(call, window, err)
+	case C.CORE_WINDOW_ALLOC:
+		elementType, err := convertCode[core.Type](call.element_type, "pmr_type")
+		if err != nil {
+			return err
+		}
+		window, err := connection.NewBufferedWindow(caller, direction, uint64(call.count), elementType)
+		return created(call, window, err)
+	}
+	return nil
+}
+
+func callWindow(window *core.Window, caller core.Caller, call *C.core_call) error {
+	switch call.kind {
+	case C.CORE_WINDOW_BUFFER:
+		address, bytes := window.Buffer()
+		call.result, call.count = C.uintptr_t(address), C.size_t(bytes)
+		return nil
+	case C.CORE_WINDOW_RECEIVED:
+		bytes, err := window.Received(caller)
+		call.count = C.size_t(bytes)
+		return err
+	case C.CORE_WINDOW_FREE:
+		return window.Free(caller)
+	}
+	switch call.op {
+	case C.CORE_INIT:
+		return window.Init(caller)
+	case C.CORE_POST:
+		return window.Post(caller)
+	case C.CORE_POST_BYTES:
+		return window.PostBytes(caller, uintptr(call.count))
+	case C.CORE_TEST:
+		done, err := window.Test(caller)
+		call.result = flag(done)
+		return err
+	}
+	return window.Wait(caller)
+}
+
+func callExchange(exchange *core.Exchange, caller core.Caller, call *C.core_call) error {
+	switch {
+	case call.kind == C.CORE_EXCHANGE_FREE:
+		return exchange.Free()
+	case call.op == C.CORE_TEST:
+		done, err := exchange.Test(caller)
+		call.result = flag(done)
+		return err
+	case call.op == C.CORE_POST || call.op == C.CORE_RUN:
+		if err := exchange.Start(caller); err != nil || call.op == C.CORE_POST {
+			return err
+		}
+	}
+	return exchange.Wait(caller)
+}

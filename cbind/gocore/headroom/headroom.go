@@ -1,0 +1,7 @@
+// Package headroom keeps a calling thread's goroutine stack large. A signal handler that the
+// program installs without SA_ONSTACK runs on whichever stack is current, and would overrun
+// the few kilobytes that Go gives a goroutine.
+package headroom
+
+// Reserve grows the stack, if it must, to leave 256 KiB free. Untouched pages cost no memory.
+func Reserve()

@@ -1,0 +1,67 @@
+// Command gocore is libpmr_core.so, the Go half of the C ABI. The C front loads it at the first
+// init, and it turns the front's calls into those of package core.
+package main
+
+// #cgo CFLAGS: -I${SRCDIR}/../include
+// #include "callbacks.h"
+import "C"
+
+import (
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"pmr/cbind/gocore/headroom"
+	"pmr/core"
+)
+
+// goThreads is enough for our goroutines beside a few waiting callers, and small on a large host.
+const goThreads = 4
+
+var process core.Process
+
+func init() { runtime.GOMAXPROCS(goThreads) }
+
+func main() {}
+
+//export pmrcore_call
+func pmrcore_call(call *C.core_call) C.int {
+	headroom.Reserve()
+	caller := core.Caller{Token: uintptr(unsafe.Pointer(call.thread))}
+	if call.thread.direct != 0 {
+		caller.Thread = (*core.Thread)(unsafe.Pointer(call.thread))
+	}
+	if call.thread.interrupted != nil {
+		caller.Interrupted = interrupted
+	}
+	if err := dispatch(caller, call); err != nil {
+		return report(call.thread, core.Explain(err))
+	}
+	return C.PMR_SUCCESS
+}
+
+// pmrcore_allocations counts the Go heap's allocations so far, for tests and benchmarks.
+//
+//export pmrcore_allocations
+func pmrcore_allocations() C.uint64_t {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return C.uint64_t(stats.Mallocs)
+}
+
+func interrupted(thread uintptr) bool {
+	headroom.Reserve()
+	return C.ask_interrupted(C.uintptr_t(thread)) != 0
+}
+
+func report(thread *C.core_thread, failure *core.Error) C.int {
+	message := unsafe.Slice((*byte)(unsafe.Pointer(&thread.message[0])), len(thread.message))
+	text := strings.ToValidUTF8(failure.Message[:min(len(failure.Message), len(message)-1)], "")
+	message[copy(message, text)] = 0
+	ranks := failure.Ranks[:min(len(failure.Ranks), len(thread.failed_ranks))]
+	for i, rank := range ranks {
+		thread.failed_ranks[i] = C.int(rank)
+	}
+	thread.failed_count = C.size_t(len(ranks))
+	return C.int(failure.Code)
+}

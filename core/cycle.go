@@ -1,0 +1,152 @@
+package core
+
+import (
+	"fmt"
+	"time"
+
+	"pmr/core/internal/direct"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/transfer"
+)
+
+// Init gives a receive buffer to the library, or prepares a send.
+func (w *Window) Init(caller Caller) error {
+	if err := w.lockToStart(caller); err != nil {
+		return err
+	}
+	defer w.unlock(caller)
+	if w.state.Phase > direct.Tested {
+		return w.outOfOrder("was given init twice; post it and wait for it first")
+	}
+	w.state.Init()
+	return nil
+}
+
+// Post starts the transfer.
+func (w *Window) Post(caller Caller) error {
+	if err := w.lockToStart(caller); err != nil {
+		return err
+	}
+	defer w.unlock(caller)
+	w.connection.link.Post(w.state, w.state.Bytes)
+	return nil
+}
+
+// PostBytes starts a send of the first bytes.
+func (w *Window) PostBytes(caller Caller, bytes uintptr) error {
+	if err := w.lockToStart(caller); err != nil {
+		return err
+	}
+	defer w.unlock(caller)
+	switch s, comm := w.state, w.connection.comm; {
+	case s.Receives:
+		return comm.fail(fault.Argument, "only a send can be cut short, and this is %s; it takes shorter messages as it is", w)
+	case !s.HasPrefix(bytes):
+		return comm.fail(fault.Argument, "cannot send %d bytes of a window of %d; give at most that, in whole elements of %d",
+			bytes, s.Bytes, s.ElementBytes)
+	}
+	w.connection.link.Post(w.state, bytes)
+	return nil
+}
+
+// lockToStart takes the lock of a window that can be posted.
+func (w *Window) lockToStart(caller Caller) error {
+	if err := w.lock(caller); err != nil {
+		return err
+	}
+	err := w.connection.comm.revoked()
+	if err == nil && w.state.Phase == direct.Posted {
+		err = w.outOfOrder("is still pending; wait for it before the next init or post")
+	}
+	if err != nil {
+		w.unlock(caller)
+	}
+	return err
+}
+
+func (w *Window) outOfOrder(what string) error {
+	return w.connection.comm.fail(fault.State, "the window for %s %s", w, what)
+}
+
+// Test reports whether the transfer has ended, as a Wait that does not block.
+func (w *Window) Test(caller Caller) (bool, error) {
+	comm := w.connection.comm
+	if done, err := comm.session.endpoint.Try(caller, comm.crowded, (*windowGoal)(w)); !done || err != nil {
+		return false, err
+	}
+	return true, w.collect(caller, direct.Tested)
+}
+
+// Wait gives the buffer back.
+func (w *Window) Wait(caller Caller) error {
+	comm := w.connection.comm
+	limit := comm.limit()
+	if err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*windowGoal)(w)); err != nil {
+		return w.explainWait(err, limit)
+	}
+	return w.collect(caller, direct.Idle)
+}
+
+func (w *Window) explainWait(err error, limit time.Duration) error {
+	if early := w.connection.comm.endedEarly(err, limit, w.String()); early != nil {
+		return fmt.Errorf("%w; it is still pending, and can be waited for again", early)
+	}
+	return err
+}
+
+type windowGoal Window
+
+func (g *windowGoal) Poll(caller Caller) (direct.Progress, error) {
+	w := (*Window)(g)
+	if err := w.lock(caller); err != nil {
+		return direct.Stalled, err
+	}
+	defer w.unlock(caller)
+	if !w.state.Pending() && w.state.Phase != direct.Tested {
+		return direct.Stalled, w.outOfOrder("is not pending; post it before a wait or a test")
+	}
+	return w.advance()
+}
+
+// advance needs the link's lock.
+func (w *Window) advance() (direct.Progress, error) {
+	if !w.state.Pending() || w.state.Complete {
+		return direct.Finished, nil
+	}
+	moved := w.connection.link.Advance()
+	if moved || w.state.Complete {
+		return transfer.ProgressOf(moved, w.state.Complete), nil
+	}
+	return direct.Stalled, w.connection.comm.revoked()
+}
+
+// collect ends a complete transfer, and returns its failure.
+func (w *Window) collect(caller Caller, phase direct.Phase) error {
+	if err := w.lock(caller); err != nil {
+		return err
+	}
+	defer w.unlock(caller)
+	s, n := w.state, w.connection
+	pending := s.Pending()
+	if !pending && s.Phase != direct.Tested {
+		return nil
+	}
+	if s.Collect(phase); !pending {
+		return nil
+	}
+	switch s.Fault {
+	case fault.Truncated:
+		return n.comm.fail(s.Fault, "rank %d sent %d bytes, but the window for %s holds %d; the message was dropped, "+
+			"so enlarge the window or send a prefix", n.peer, s.Length, w, s.Bytes)
+	case fault.Mismatch:
+		return n.comm.fail(s.Fault, "rank %d sent %v, but the window for %s holds %v; the message was dropped, "+
+			"so use one type on both sides", n.peer, s.Arrived, w, s.Element)
+	case fault.PeerFailed:
+		n.comm.session.endpoint.Node.CatchUp()
+		if err := n.comm.revoked(); err != nil { // the likelier cause of the peer's leaving
+			return err
+		}
+		return n.comm.peerFailed([]int{n.peer}, "%s cannot complete, because that rank %s", w, departure(n.link))
+	}
+	return nil
+}

@@ -1,0 +1,67 @@
+package core
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/transfer"
+)
+
+// Explain returns a failure as the program gets it, with the remedy for an exhausted resource.
+func Explain(err error) *Error {
+	switch {
+	case errors.Is(err, unix.EMFILE):
+		err = fmt.Errorf("%w; raise ulimit -n", err)
+	case errors.Is(err, unix.ENOMEM):
+		err = fmt.Errorf("%w; free some memory, or raise ulimit -v or vm.max_map_count", err)
+	}
+	return fault.From(err)
+}
+
+// BadArgument is for what the C ABI checks while it converts arguments.
+func BadArgument(format string, args ...any) error { return fault.New(fault.Argument, format, args...) }
+
+// CallbackFailed is for a function of the program's that returned a failure.
+func CallbackFailed(function string, status int) error {
+	return fault.New(fault.Callback, "%s returned %d", function, status)
+}
+
+// fail makes an error that names this rank.
+func (c *Comm) fail(code fault.Code, format string, args ...any) *Error {
+	return fault.New(code, "rank %d: %s", c.rank, fmt.Sprintf(format, args...))
+}
+
+// wrap names this rank in another's error.
+func (c *Comm) wrap(err error) error { return fmt.Errorf("rank %d: %w", c.rank, err) }
+
+// peerFailed also tells the launcher, which then names the cause and not its victim.
+func (c *Comm) peerFailed(ranks []int, format string, args ...any) *Error {
+	c.job.Blame(ranks)
+	err := c.fail(fault.PeerFailed, format, args...)
+	err.Ranks = ranks
+	return err
+}
+
+// departure says why a link's peer will not answer.
+func departure(link *transfer.Link) string {
+	if link.Fate() == control.Died {
+		return "died or exited"
+	}
+	return "ended or closed its side"
+}
+
+// endedEarly words a timeout or an interrupt, and returns nil for anything else.
+func (c *Comm) endedEarly(err error, limit time.Duration, awaited string) *Error {
+	switch {
+	case errors.Is(err, transfer.ErrTimeout):
+		return c.fail(fault.Timeout, "timed out after %v waiting for %s", limit, awaited)
+	case errors.Is(err, transfer.ErrInterrupted):
+		return c.fail(fault.Interrupted, "interrupted while waiting for %s", awaited)
+	}
+	return nil
+}

@@ -1,0 +1,203 @@
+package core
+
+import (
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"pmr/core/internal/direct"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/transfer"
+)
+
+var exchangePool = offheap.Pool{RecordBytes: unsafe.Sizeof(direct.Exchange{})}
+
+// Exchange is a list of windows, driven in that order.
+type Exchange struct {
+	named
+	process *Process
+	windows []*Window
+	awaited atomic.Pointer[Window] // the first that was incomplete at the last poll
+
+	mu      sync.Mutex       // keeps Free from a wait on another thread
+	state   *direct.Exchange // nil once freed
+	members offheap.Mapping
+}
+
+// NewExchange lists windows, which stay the program's.
+func (p *Process) NewExchange(handles []Handle) (*Exchange, error) {
+	e := &Exchange{process: p}
+	listed := map[Handle]int{}
+	for i, handle := range handles {
+		w, err := Find[*Window](handle)
+		if err != nil {
+			return nil, fmt.Errorf("window %d of the exchange: %w", i, err)
+		}
+		if first, twice := listed[handle]; twice {
+			return nil, w.connection.comm.fail(fault.Argument, "windows %d and %d of the exchange are the same; list each once", first, i)
+		}
+		listed[handle] = i
+		e.windows = append(e.windows, w)
+	}
+	record, err := exchangePool.Get()
+	if err != nil {
+		return nil, err
+	}
+	e.state = (*direct.Exchange)(offheap.At(record))
+	bytes := uintptr(len(handles)) * unsafe.Sizeof(direct.Member{})
+	if e.members, err = offheap.Private(bytes); err == nil {
+		e.state.First, e.state.End = e.members.Address, e.members.Address+bytes
+		members := unsafe.Slice((*direct.Member)(offheap.At(e.members.Address)), len(handles))
+		for i, w := range e.windows {
+			members[i].Handle, members[i].Window = w.handle, w.state
+		}
+		err = e.register(direct.ExchangeKind, &e.state.Record, e)
+	}
+	if err != nil {
+		e.release()
+		return nil, err
+	}
+	return e, nil
+}
+
+// Free leaves the windows as they are.
+func (e *Exchange) Free() error {
+	if !e.unregister() {
+		return errFreed(e)
+	}
+	e.release()
+	return nil
+}
+
+func (e *Exchange) release() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.members.Unmap()
+	exchangePool.Put(uintptr(unsafe.Pointer(e.state)))
+	e.state = nil
+}
+
+func (e *Exchange) setStarted(started bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.state != nil {
+		e.state.Started = started
+	}
+}
+
+// Start posts every window, or none if one cannot be posted.
+func (e *Exchange) Start(caller Caller) error {
+	for _, w := range e.windows {
+		if err := w.lockToStart(caller); err != nil {
+			return err
+		}
+		w.unlock(caller)
+	}
+	e.setStarted(true)
+	for _, w := range e.windows {
+		if err := w.Post(caller); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Test reports whether every window has ended, as a Wait that does not block.
+func (e *Exchange) Test(caller Caller) (bool, error) {
+	if err := e.checkStarted(caller); err != nil || len(e.windows) == 0 {
+		return err == nil, err
+	}
+	comm := e.windows[0].connection.comm
+	if done, err := comm.session.endpoint.Try(caller, comm.crowded, (*exchangeGoal)(e)); !done || err != nil {
+		return false, err
+	}
+	return true, e.collect(caller)
+}
+
+// Wait gives every buffer back. It ends early, with other windows pending, if a peer has failed.
+func (e *Exchange) Wait(caller Caller) error {
+	if err := e.checkStarted(caller); err != nil {
+		return err
+	}
+	if len(e.windows) > 0 {
+		limit, comm := transfer.Forever, e.windows[0].connection.comm
+		for _, w := range e.windows {
+			limit = min(limit, w.connection.comm.limit())
+		}
+		if err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*exchangeGoal)(e)); err != nil {
+			return e.awaited.Load().explainWait(err, limit)
+		}
+	}
+	e.setStarted(false)
+	return e.collect(caller)
+}
+
+// checkStarted also accepts windows that were posted one by one.
+func (e *Exchange) checkStarted(caller Caller) error {
+	e.mu.Lock()
+	freed, started := e.state == nil, e.state != nil && e.state.Started
+	e.mu.Unlock()
+	if freed {
+		return errFreed(e)
+	}
+	for _, w := range e.windows {
+		if started {
+			break
+		}
+		if err := w.lock(caller); err != nil {
+			return err
+		}
+		started = w.state.Pending()
+		w.unlock(caller)
+	}
+	if !started {
+		return fault.New(fault.State, "the exchange is not pending; start it before a wait or a test")
+	}
+	e.setStarted(true)
+	return nil
+}
+
+// collect ends every window, and returns the first failure.
+func (e *Exchange) collect(caller Caller) (first error) {
+	for _, w := range e.windows {
+		if err := w.collect(caller, direct.Idle); first == nil {
+			first = err
+		}
+	}
+	return first
+}
+
+type exchangeGoal Exchange
+
+func (e *exchangeGoal) Poll(caller Caller) (direct.Progress, error) {
+	var awaited, failed *Window
+	moved := false
+	for _, w := range e.windows {
+		err := w.lock(caller)
+		progress := direct.Stalled
+		if err == nil {
+			progress, err = w.advance()
+			if w.state.Pending() && w.state.Fault == fault.PeerFailed && failed == nil {
+				failed = w
+			}
+			w.unlock(caller)
+		}
+		if err != nil {
+			e.awaited.Store(w)
+			return direct.Stalled, err
+		}
+		if moved = moved || progress == direct.Moved; progress != direct.Finished && awaited == nil {
+			awaited = w
+		}
+	}
+	if awaited == nil {
+		return direct.Finished, nil
+	}
+	e.awaited.Store(awaited)
+	if failed != nil && !moved {
+		return direct.Stalled, failed.collect(caller, direct.Idle)
+	}
+	return transfer.ProgressOf(moved, false), nil
+}

@@ -1,0 +1,222 @@
+package control
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Node is this process's end of the control plane.
+type Node struct {
+	// OnGone is called on the control goroutine once a peer's fate is settled. Set it before Start.
+	OnGone func(*Peer)
+
+	address  Address
+	handlers map[string]func(*Peer, json.RawMessage, int)
+	failure  atomic.Pointer[error]
+	stopped  chan struct{} // closed as the control goroutine ends
+	buffer   []byte        // the control goroutine's
+
+	listener, epoll, alarm int
+
+	mu        sync.Mutex
+	flushed   sync.Cond
+	peers     map[string]*Peer
+	sockets   map[int]*socket
+	strangers []*socket     // accepted and not yet greeted, the oldest first
+	watched   map[int]*Peer // by pidfd
+	suspects  []*Peer       // seen to be gone; their last messages may be unread
+	catchUps  []chan struct{}
+	closed    bool
+}
+
+type socket struct {
+	fd, pid int
+	peer    *Peer // nil until its hello
+	dropped bool  // its descriptor may be another's by now
+}
+
+// Listen opens a node on a new address.
+func Listen() (*Node, error) {
+	address, err := newAddress()
+	if err != nil {
+		return nil, err
+	}
+	n := &Node{
+		address: address, buffer: make([]byte, maxMessageBytes), stopped: make(chan struct{}),
+		listener: NoFile, epoll: NoFile, alarm: NoFile,
+		handlers: map[string]func(*Peer, json.RawMessage, int){},
+		peers:    map[string]*Peer{}, sockets: map[int]*socket{}, watched: map[int]*Peer{},
+	}
+	n.flushed.L = &n.mu
+	if err := n.openDescriptors(); err != nil {
+		n.closeDescriptors()
+		return nil, fmt.Errorf("cannot open a socket for other ranks: %w", err)
+	}
+	return n, nil
+}
+
+func (n *Node) openDescriptors() (err error) {
+	if n.listener, err = unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK, 0); err != nil {
+		return err
+	}
+	if n.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return err
+	}
+	if n.alarm, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return err
+	}
+	return errors.Join(
+		unix.Bind(n.listener, &unix.SockaddrUnix{Name: n.address.Socket}),
+		unix.Listen(n.listener, unix.SOMAXCONN),
+		n.poll(unix.EPOLL_CTL_ADD, n.listener, unix.EPOLLIN),
+		n.poll(unix.EPOLL_CTL_ADD, n.alarm, unix.EPOLLIN),
+	)
+}
+
+func (n *Node) closeDescriptors() {
+	for _, fd := range []int{n.listener, n.epoll, n.alarm} {
+		if fd != NoFile {
+			_ = unix.Close(fd)
+		}
+	}
+}
+
+// Start begins to serve peers.
+func (n *Node) Start() { go n.serve() }
+
+// Address returns how peers reach this process.
+func (n *Node) Address() Address { return n.address }
+
+// Peer returns the one Peer for an address. It opens nothing.
+func (n *Node) Peer(address Address) *Peer {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.peerLocked(address)
+}
+
+func (n *Node) peerLocked(address Address) *Peer {
+	p := n.peers[address.Socket]
+	if p == nil {
+		p = &Peer{Address: address, node: n, pidfd: NoFile}
+		n.peers[address.Socket] = p
+	}
+	return p
+}
+
+// Fail records that a peer's message could not be served, so that waits end instead of hanging.
+func (n *Node) Fail(err error) { n.failure.CompareAndSwap(nil, &err) }
+
+// Failure returns the first error given to Fail, or nil.
+func (n *Node) Failure() error {
+	if err := n.failure.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// CatchUp returns once every message that has reached this process is handled. News can travel
+// faster through shared memory. The control goroutine must not call it.
+func (n *Node) CatchUp() {
+	done := make(chan struct{})
+	n.mu.Lock()
+	if n.closed {
+		n.mu.Unlock()
+		return
+	}
+	n.catchUps = append(n.catchUps, done)
+	n.sound()
+	n.mu.Unlock()
+	select {
+	case <-done:
+	case <-n.stopped:
+	}
+}
+
+// Close delivers the queued messages, says goodbye, and stops the control goroutine.
+func (n *Node) Close() {
+	n.mu.Lock()
+	for n.hasBacklog() {
+		n.flushed.Wait()
+	}
+	n.closed = true
+	n.sound()
+	n.mu.Unlock()
+	<-n.stopped
+
+	_ = unix.Shutdown(n.listener, unix.SHUT_RDWR) // unlike close, this also holds for a forked child's copy
+	n.acceptAll()
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	bye := packet{encode(byeTopic, nil), NoFile}
+	for _, s := range n.sockets {
+		_ = bye.write(s.fd)
+		n.dropSocket(s)
+	}
+	for _, p := range n.peers {
+		p.forget()
+	}
+	n.closeDescriptors()
+}
+
+func (n *Node) hasBacklog() bool {
+	for _, p := range n.peers {
+		if len(p.backlog) > 0 {
+			return true
+		}
+	}
+	return false
+}
+
+func (n *Node) poll(op, fd int, events uint32) error {
+	return unix.EpollCtl(n.epoll, op, fd, &unix.EpollEvent{Events: events, Fd: int32(fd)})
+}
+
+// closePolled leaves the epoll set by name, since a forked child's copy would keep the descriptor in it.
+func (n *Node) closePolled(fd int) {
+	_ = n.poll(unix.EPOLL_CTL_DEL, fd, 0)
+	_ = unix.Close(fd)
+}
+
+// sound wakes the control goroutine.
+func (n *Node) sound() { _, _ = unix.Write(n.alarm, binary.NativeEndian.AppendUint64(nil, 1)) }
+
+func (n *Node) suspect(p *Peer) {
+	n.suspects = append(n.suspects, p)
+	n.sound()
+}
+
+func (n *Node) retryLater(p *Peer) {
+	time.AfterFunc(time.Millisecond, func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if p.outlet != nil {
+			p.flush()
+		}
+	})
+}
+
+func (n *Node) addSocket(fd, pid int) (*socket, error) {
+	if err := n.poll(unix.EPOLL_CTL_ADD, fd, unix.EPOLLIN); err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	s := &socket{fd: fd, pid: pid}
+	n.sockets[fd] = s
+	return s, nil
+}
+
+func (n *Node) dropSocket(s *socket) {
+	if !s.dropped {
+		s.dropped = true
+		delete(n.sockets, s.fd)
+		_ = unix.Shutdown(s.fd, unix.SHUT_RDWR)
+		n.closePolled(s.fd)
+	}
+}

@@ -1,0 +1,279 @@
+package direct
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"pmr/core/internal/collective"
+	"pmr/core/internal/element"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/ring"
+)
+
+// Outcome is a direct call's answer. The values, like those of Op, are in the C front too.
+type Outcome int
+
+// The outcomes. A direct call never fails: it leaves errors to the ordinary entry.
+const (
+	Done     Outcome = iota
+	Declined         // make the same call through the ordinary entry
+	Started          // an exchange or a collective has begun; wait for it through the ordinary entry
+	NotYet           // a test found nothing
+)
+
+// Op selects a call on a window or an exchange.
+type Op int
+
+// The calls.
+const (
+	Init Op = iota
+	Post
+	PostBytes
+	Test
+	Wait
+	Run
+)
+
+// Member is a window of an exchange, with the handle that says whether it still exists.
+type Member struct {
+	Handle Handle
+	Window *Window
+}
+
+// Exchange is a list of adjoining Members.
+type Exchange struct {
+	Record
+	First, End uintptr
+	Started    bool
+}
+
+const memberBytes = unsafe.Sizeof(Member{})
+
+// longMessage may fill the ring. Its wait must advance other links too, and leaves the direct entry.
+const longMessage = ring.BulkBytes / 2
+
+// WindowCall is the direct entry for a window.
+//
+//go:nosplit
+func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
+	t.cross()
+	outcome := Declined
+	if w := (*Window)(h.find(WindowKind)); w != nil && w.admits(t, h) {
+		switch {
+		case op == Init && w.Phase <= Tested:
+			w.Init()
+			outcome = Done
+		case op == Post && w.Phase != Posted:
+			w.Post(w.Bytes)
+			outcome = Done
+		case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
+			w.Post(bytes)
+			outcome = Done
+		case op == Wait && w.Pending() && w.await():
+			w.Collect(Idle)
+			outcome = Done
+		case op == Test && w.Pending():
+			if outcome = w.test(); outcome == Done {
+				w.Collect(Tested)
+			}
+		}
+	}
+	t.cross()
+	return outcome
+}
+
+// HasPrefix reports whether a send can be cut to this many bytes.
+//
+//go:nosplit
+func (w *Window) HasPrefix(bytes uintptr) bool {
+	size := w.ElementBytes
+	return !w.Receives && bytes <= w.Bytes && size != 0 && bytes%size == 0
+}
+
+// admits reads the handle last, since another thread may be freeing the window until then.
+//
+//go:nosplit
+func (w *Window) admits(t *Thread, h Handle) bool {
+	link := w.Link
+	return link != nil && link.admits(t) && w.is(h)
+}
+
+// await spins briefly, and reports whether the window has completed without a fault.
+//
+//go:nosplit
+func (w *Window) await() bool {
+	link := w.Link
+	for polls := 0; !w.Complete; polls++ {
+		if !w.Receives || link.Sending() || w.Length > longMessage {
+			return false
+		}
+		if link.Ring.Peek() != nil {
+			if link.Receive() == NeedsRuntime {
+				return false
+			}
+		} else if !link.linger(polls) {
+			return false
+		}
+	}
+	return w.Fault == fault.None
+}
+
+// test answers NotYet only while there is nothing to do but wait for the peer's own call.
+//
+//go:nosplit
+func (w *Window) test() Outcome {
+	link := w.Link
+	if !w.Complete && (!w.Receives || link.Sending() || link.Receive() == NeedsRuntime) {
+		return Declined
+	}
+	if w.Complete && w.Fault == fault.None {
+		return Done
+	}
+	if w.Complete || link.Crowded || link.PeerCanHelp() || atomic.LoadUint32(&link.Ring.PeerStatus().Closed) != 0 {
+		return Declined
+	}
+	return NotYet
+}
+
+// ExchangeCall is the direct entry for an exchange: Post, Test, Wait or Run.
+//
+//go:nosplit
+func ExchangeCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
+	t.cross()
+	outcome := Declined
+	starts := op == Post || op == Run
+	if e := (*Exchange)(h.find(ExchangeKind)); e != nil && (starts || e.Started) && e.admits(t, starts) {
+		if outcome = Done; starts {
+			for at := e.First; at != e.End; at += memberBytes {
+				w := member(at).Window
+				w.Post(w.Bytes)
+			}
+			e.Started = true
+		}
+		if op != Post {
+			outcome = e.finish(op)
+		}
+	}
+	t.cross()
+	return outcome
+}
+
+//go:nosplit
+func member(at uintptr) *Member { return (*Member)(offheap.At(at)) }
+
+//go:nosplit
+func (e *Exchange) admits(t *Thread, starts bool) bool {
+	for at := e.First; at != e.End; at += memberBytes {
+		if m := member(at); !m.Window.admits(t, m.Handle) || starts && m.Window.Phase == Posted {
+			return false
+		}
+	}
+	return true
+}
+
+// finish collects the windows only once all are complete.
+//
+//go:nosplit
+func (e *Exchange) finish(op Op) Outcome {
+	unfinished := Declined
+	if op == Run {
+		unfinished = Started
+	}
+	for at := e.First; at != e.End; at += memberBytes {
+		if w := member(at).Window; w.Pending() && !w.Receives && !w.Complete {
+			return unfinished
+		}
+	}
+	for at := e.First; at != e.End; at += memberBytes {
+		switch w := member(at).Window; {
+		case !w.Pending():
+		case op == Test:
+			if outcome := w.test(); outcome != Done {
+				return outcome
+			}
+		case !w.await():
+			return unfinished
+		}
+	}
+	for at := e.First; at != e.End; at += memberBytes {
+		if w := member(at).Window; w.Pending() {
+			w.Collect(Idle)
+		}
+	}
+	e.Started = op == Test
+	return Done
+}
+
+// Reduction holds the arguments of pmr_allreduce, as the C front lays them out.
+type Reduction struct {
+	_        offheap.Marker
+	In, Out  uintptr
+	Count    uintptr
+	Type, Op uint32
+}
+
+// CollectiveCall is the direct entry for an allreduce, or for a barrier if r is nil.
+//
+//go:nosplit
+func CollectiveCall(t *Thread, h Handle, r *Reduction, _ uintptr) Outcome {
+	t.cross()
+	outcome := Declined
+	if c := (*Comm)(h.find(CommKind)); c != nil && c.admits(t) && c.is(h) && !c.Running && c.start(r) {
+		progress := c.Advance()
+		for polls := 0; progress < NeedsRuntime && c.linger(polls); polls++ {
+			if step := c.Current(); step.Action == collective.Send || step.Link.Ring.Peek() != nil {
+				progress = c.Advance()
+			}
+		}
+		if outcome = Started; progress == Finished {
+			outcome, c.Running = Done, false
+		}
+	}
+	t.cross()
+	return outcome
+}
+
+// start begins a collective that is valid, has a kernel and fits one segment.
+//
+//go:nosplit
+func (c *Comm) start(r *Reduction) bool {
+	if c.Whole.First == 0 {
+		return false
+	}
+	if r == nil {
+		c.Count, c.ElementBytes, c.Kind, c.Op, c.Element = 0, 1, Barrier, 0, element.Bytes
+		c.Begin(0)
+		c.BeginSegment(&c.Whole, 0, 0, 0)
+		return true
+	}
+	t, op := r.Type, r.Op
+	if t >= uint32(element.TypeCount) || op >= uint32(element.OpCount) || r.In == 0 || r.Out == 0 || r.Count > ring.BulkBytes {
+		return false
+	}
+	kernel, size := c.KernelFor(element.Type(t), element.Op(op)), element.Type(t).Size()
+	bytes := r.Count * size
+	program := c.ProgramFor(bytes)
+	overlaps := r.In != r.Out && r.In < r.Out+bytes && r.Out < r.In+bytes
+	if kernel == 0 || bytes > program.SegmentBytes || overlaps || c.Size == 1 && element.Op(op).Logical() {
+		return false
+	}
+	c.Count, c.ElementBytes, c.Kind, c.Op, c.Element = uint64(r.Count), uint16(size), Allreduce, element.Op(op), element.Type(t)
+	c.Begin(kernel)
+	c.BeginSegment(program, r.In, r.Out, r.Count)
+	return true
+}
+
+// QueryCall is the direct entry for a communicator's size or rank. It gives -1 for a bad handle.
+//
+//go:nosplit
+func QueryCall(_ *Thread, h Handle, wantsSize, _ uintptr) int {
+	c := (*Comm)(h.find(CommKind))
+	switch {
+	case c == nil:
+		return -1
+	case wantsSize != 0:
+		return int(c.Size)
+	}
+	return int(c.Rank)
+}

@@ -1,0 +1,210 @@
+package direct
+
+import (
+	"unsafe"
+
+	"pmr/core/internal/collective"
+	"pmr/core/internal/element"
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/reduce"
+	"pmr/core/internal/ring"
+)
+
+// Step is a step of a schedule, with the link to its peer.
+type Step struct {
+	collective.Step
+	Link *Link
+}
+
+// Program is a schedule laid out as adjoining Steps.
+type Program struct {
+	First, End uintptr
+	// SegmentBytes is the longest vector that one run takes, so that each message is one frame.
+	SegmentBytes uintptr
+}
+
+// CollectiveKind tells collectives apart in a signature.
+type CollectiveKind uint8
+
+// The kinds.
+const (
+	Barrier CollectiveKind = iota + 1
+	Allreduce
+	AllreduceFunction
+)
+
+// Signature is what all ranks must agree on. Every message of the collective carries it.
+type Signature struct {
+	Count        uint64
+	Sequence     uint32
+	ElementBytes uint16
+	Kind         CollectiveKind
+	Op           element.Op
+	Element      element.Type
+}
+
+//go:nosplit
+func (s *Signature) tag() uint64 {
+	return uint64(s.Sequence) | uint64(s.ElementBytes)<<32 | uint64(s.Kind)<<48 | uint64(s.Op)<<56
+}
+
+// SignatureOf reads a frame's signature.
+func SignatureOf(frame *ring.Frame) Signature {
+	tag := frame.Tag
+	return Signature{
+		Count: frame.Total, Element: frame.Shape.Element(), Sequence: uint32(tag),
+		ElementBytes: uint16(tag >> 32), Kind: CollectiveKind(tag >> 48), Op: element.Op(tag >> 56),
+	}
+}
+
+// Operands describe a Combine step that has no kernel.
+type Operands struct{ To, Left, Right, Count uintptr }
+
+// Comm is a communicator's state, and runs its collectives. They reduce straight out of the rings
+// of links that nothing else uses, so the communicator's owner owns those too.
+type Comm struct {
+	Record
+	Ownership
+	Rank, Size int32
+
+	Whole, Sliced Program
+	SliceFrom     uintptr // vectors of at least this many bytes take the Sliced program
+	Running       bool
+	Portable      bool // use no vector kernels
+
+	Signature
+	// Foreign is the message, from the current step's peer, that stopped Advance by its signature.
+	Foreign *ring.Frame
+	// Wanted is the step that stopped Advance otherwise.
+	Wanted Operands
+
+	kernel    reduce.Kernel
+	buffers   [collective.Message + 1]uintptr
+	step, end uintptr
+	count     uintptr // elements in this segment
+}
+
+// SetScratch gives the programs room for one segment.
+func (c *Comm) SetScratch(address uintptr) { c.buffers[collective.Scratch] = address }
+
+// KernelFor returns the kernel of a reduction, or 0 if the ordinary entry must do its arithmetic.
+//
+//go:nosplit
+func (c *Comm) KernelFor(t element.Type, op element.Op) reduce.Kernel {
+	if c.Portable {
+		return 0
+	}
+	return reduce.Vector(t, op)
+}
+
+// Begin starts a collective, once the Signature but for its Sequence is set.
+//
+//go:nosplit
+func (c *Comm) Begin(kernel reduce.Kernel) {
+	c.Sequence++
+	c.Running, c.kernel, c.Foreign = true, kernel, nil
+}
+
+// ProgramFor returns the program for a vector of this many bytes.
+//
+//go:nosplit
+func (c *Comm) ProgramFor(bytes uintptr) *Program {
+	if bytes >= c.SliceFrom {
+		return &c.Sliced
+	}
+	return &c.Whole
+}
+
+// BeginSegment starts a program on count adjoining elements.
+//
+//go:nosplit
+func (c *Comm) BeginSegment(program *Program, in, out, count uintptr) {
+	c.step, c.end, c.count = program.First, program.End, count
+	c.buffers[collective.Input], c.buffers[collective.Output] = in, out
+}
+
+// Current returns the step at which Advance stopped short of Finished.
+//
+//go:nosplit
+func (c *Comm) Current() *Step { return (*Step)(offheap.At(c.step)) }
+
+// Remaining returns the segment's steps from the current one on.
+func (c *Comm) Remaining() []Step {
+	return unsafe.Slice(c.Current(), (c.end-c.step)/unsafe.Sizeof(Step{}))
+}
+
+// Advance runs the segment's steps until one cannot be taken.
+//
+//go:nosplit
+func (c *Comm) Advance() Progress {
+	progress := Stalled
+	for ; c.step != c.end; progress = Moved {
+		step := c.Current()
+		first, n := step.Span.Bounds(c.count)
+		offset, bytes := first*uintptr(c.ElementBytes), n*uintptr(c.ElementBytes)
+		left := c.buffer(step.Left) + offset
+		if step.Action == collective.Send {
+			if !c.send(step.Link, left, bytes) {
+				return progress
+			}
+			continue
+		}
+		to, right := c.buffer(step.To)+offset, c.buffer(step.Right)+offset
+		if step.Link != nil {
+			frame := step.Link.Ring.Peek()
+			if frame == nil {
+				return progress
+			}
+			if frame.Tag != c.tag() || frame.Total != c.Count || frame.Shape != ring.MakeShape(ring.Data, c.Element, bytes) {
+				c.Foreign = frame
+				return NeedsRuntime
+			}
+			if payload := step.Link.Ring.Payload(frame); step.Left == collective.Message {
+				left = payload
+			} else {
+				right = payload
+			}
+		}
+		switch {
+		case n == 0:
+		case step.Action == collective.Copy:
+			offheap.Copy(to, left, bytes)
+		case c.kernel != 0:
+			c.kernel.Apply(offheap.At(to), offheap.At(left), offheap.At(right), n)
+		default:
+			c.Wanted = Operands{to, left, right, n}
+			return NeedsRuntime
+		}
+		c.EndStep(bytes)
+	}
+	return Finished
+}
+
+//go:nosplit
+func (c *Comm) buffer(b collective.Buffer) uintptr {
+	return c.buffers[b%collective.Buffer(len(c.buffers))]
+}
+
+//go:nosplit
+func (c *Comm) send(link *Link, from, bytes uintptr) bool {
+	payload := link.Ring.Reserve(bytes)
+	if payload == 0 {
+		return false
+	}
+	offheap.Copy(payload, from, bytes)
+	link.Ring.Publish(ring.MakeShape(ring.Data, c.Element, bytes), c.Count, c.tag())
+	link.Ring.PeerBell().Ring()
+	c.step += unsafe.Sizeof(Step{})
+	return true
+}
+
+// EndStep passes a Copy or Combine of this many bytes, and releases its message.
+//
+//go:nosplit
+func (c *Comm) EndStep(bytes uintptr) {
+	if link := c.Current().Link; link != nil {
+		link.Ring.Release(bytes)
+		link.Ring.PeerBell().Ring()
+	}
+	c.step += unsafe.Sizeof(Step{})
+}

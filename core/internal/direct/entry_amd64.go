@@ -1,0 +1,6 @@
+package direct
+
+// Addresses stores the direct entries.
+//
+//go:noescape
+func Addresses(entries *Entries)

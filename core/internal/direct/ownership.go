@@ -1,0 +1,87 @@
+package direct
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/ring"
+)
+
+// Thread is a calling thread's mark. The C front allocates it and never frees it.
+type Thread struct {
+	_     offheap.Marker
+	epoch uint64 // odd inside a direct call
+}
+
+// cross marks the start or the end of a direct call.
+//
+//go:nosplit
+func (t *Thread) cross() { offheap.Publish64(&t.epoch, t.epoch+1) }
+
+// AwaitExit returns once the direct call that the thread may be in has ended. Such calls are short.
+func (t *Thread) AwaitExit() {
+	if epoch := atomic.LoadUint64(&t.epoch); epoch%2 == 1 {
+		for atomic.LoadUint64(&t.epoch) == epoch {
+			ring.Yield()
+		}
+	}
+}
+
+// Detour is a reason why calls on some state must take the ordinary entry.
+type Detour uint32
+
+// The reasons.
+const (
+	Stashed Detour = 1 << iota // frames wait outside the ring
+	Failed                     // a peer is gone, or the communicator is revoked
+)
+
+// Ownership says which one thread may use some state through the direct entry, with no lock.
+// That thread marks itself with a plain store and then reads the owner; whoever takes the state
+// away clears the owner, fences every thread of the process, and then reads the mark.
+type Ownership struct {
+	_       offheap.Marker
+	owner   uintptr // *Thread
+	detours uint32
+
+	// Crowded says that ranks outnumber cores, so that a wait yields instead of spinning.
+	Crowded bool
+}
+
+// Owner returns the owning thread, or nil.
+func (o *Ownership) Owner() *Thread { return (*Thread)(offheap.At(atomic.LoadUintptr(&o.owner))) }
+
+// SetOwner changes the owner. Its caller holds the lock of the ordinary entry.
+func (o *Ownership) SetOwner(t *Thread) { atomic.StoreUintptr(&o.owner, uintptr(unsafe.Pointer(t))) }
+
+// Divert adds a detour. It needs no lock.
+func (o *Ownership) Divert(reason Detour) { atomic.OrUint32(&o.detours, uint32(reason)) }
+
+// Restore removes a detour.
+func (o *Ownership) Restore(reason Detour) { atomic.AndUint32(&o.detours, ^uint32(reason)) }
+
+//go:nosplit
+func (o *Ownership) admits(t *Thread) bool {
+	return atomic.LoadUintptr(&o.owner) == uintptr(unsafe.Pointer(t)) && atomic.LoadUint32(&o.detours) == 0
+}
+
+const (
+	eagerPolls = 256  // without a pause, which would blur the moment of arrival
+	pollLimit  = 1500 // some tens of microseconds
+	yieldLimit = 12
+)
+
+// linger passes the time between polls of a direct wait, and reports whether to poll again.
+//
+//go:nosplit
+func (o *Ownership) linger(polls int) bool {
+	if o.Crowded {
+		ring.Yield()
+		return polls < yieldLimit
+	}
+	if polls > eagerPolls {
+		ring.Pause()
+	}
+	return polls < pollLimit
+}

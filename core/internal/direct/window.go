@@ -1,0 +1,141 @@
+package direct
+
+import (
+	"pmr/core/internal/element"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/layout"
+	"pmr/core/internal/offheap"
+)
+
+// Phase is where a window stands in the cycle of init, post and wait.
+type Phase uint8
+
+// The phases. From Expecting on, the buffer is the library's.
+const (
+	Idle      Phase = iota
+	Tested          // idle, after a test that one wait may follow
+	Prepared        // a send after init
+	Expecting       // a receive after init
+	Posted
+)
+
+// Window is the state of a send or receive window. Its link's owner may use it.
+type Window struct {
+	Record
+	Link *Link
+	next *Window // in the link's queue
+
+	Length       uintptr // of the message, once known
+	Moved        uintptr // the bytes of it that have been copied
+	Received     uintptr // by the last receive that ended
+	AnnounceFrom uintptr // a send of at least this many bytes is read by its receiver
+	Region       uint64  // the shared region that holds a send's buffer, or 0
+
+	Fault    fault.Code   // why the transfer failed
+	Arrived  element.Type // the type of the message that a receive matched
+	Phase    Phase
+	Receives bool
+	Complete bool
+	matched  bool // a receive has seen its message's first frame
+	refused  bool // a send's announcement was turned down
+
+	layout.Cursor
+}
+
+// Pending reports whether the buffer is the library's.
+//
+//go:nosplit
+func (w *Window) Pending() bool { return w.Phase >= Expecting }
+
+// Init readies a window that is Idle or Tested.
+//
+//go:nosplit
+func (w *Window) Init() {
+	if !w.Receives {
+		w.Phase = Prepared
+		return
+	}
+	w.Phase = Expecting
+	w.Link.expect(w)
+}
+
+// Post starts a window that is not yet Posted. A send moves its first bytes.
+//
+//go:nosplit
+func (w *Window) Post(bytes uintptr) {
+	if !w.Receives {
+		w.Link.send(w, bytes)
+	} else if w.Phase != Expecting {
+		w.Link.expect(w)
+	}
+	w.Phase = Posted
+}
+
+// Collect gives the buffer of a complete window back.
+//
+//go:nosplit
+func (w *Window) Collect(phase Phase) {
+	w.Phase, w.Received = phase, w.Moved
+}
+
+//go:nosplit
+func (w *Window) begin(length uintptr) {
+	w.Length, w.Moved, w.Fault = length, 0, fault.None
+	w.Complete, w.matched, w.refused = w.Link.Ring.Void, false, false
+	if !w.Plain() {
+		w.Rewind()
+	}
+}
+
+// Accepts records the message that a receive has matched, and reports whether it fits.
+//
+//go:nosplit
+func (w *Window) Accepts(t element.Type, length uintptr) bool {
+	w.Arrived, w.Length = t, length
+	if t != w.Element && t != element.Bytes && w.Element != element.Bytes {
+		w.Fault = fault.Mismatch
+	} else if length > w.Bytes {
+		w.Fault = fault.Truncated
+	}
+	return w.Fault == fault.None
+}
+
+// queue is a list of windows, the oldest first.
+type queue struct {
+	_          offheap.Marker
+	head, tail *Window
+}
+
+//go:nosplit
+func (q *queue) push(w *Window) {
+	if w.next = nil; q.head == nil {
+		q.head = w
+	} else {
+		q.tail.next = w
+	}
+	q.tail = w
+}
+
+//go:nosplit
+func (q *queue) completeHead() {
+	q.head.Complete = true
+	q.head = q.head.next
+}
+
+func (q *queue) remove(w *Window) {
+	rest := q.head
+	q.head = nil
+	for rest != nil {
+		current := rest
+		if rest = rest.next; current != w {
+			q.push(current)
+		}
+	}
+}
+
+func (q *queue) fail(code fault.Code) {
+	for q.head != nil {
+		q.head.Fault, q.head.Moved = code, 0
+		q.completeHead()
+	}
+}

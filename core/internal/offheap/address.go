@@ -1,0 +1,35 @@
+// Package offheap maps and addresses memory outside the Go heap: users' buffers, shared
+// segments, and the state that the direct entry works on.
+package offheap
+
+import "unsafe"
+
+// At turns an address outside the Go heap into a pointer, and 0 into nil. The compiler would take
+// the result of pointer arithmetic for non-nil.
+//
+//go:nosplit
+//go:nocheckptr
+func At(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
+
+// Bytes views memory as a slice. Unlike unsafe.Slice it has no check that could panic.
+//
+//go:nosplit
+//go:nocheckptr
+func Bytes(address, n uintptr) []byte {
+	header := [3]uintptr{address, n, n}
+	return *(*[]byte)(unsafe.Pointer(&header))
+}
+
+// Address returns where a slice begins. The slice must not lie on a goroutine's stack.
+func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
+
+// Copy moves n bytes.
+//
+//go:nosplit
+func Copy(dst, src, n uintptr) {
+	if n == 8 {
+		*(*[8]byte)(At(dst)) = *(*[8]byte)(At(src))
+		return
+	}
+	copy(Bytes(dst, n), Bytes(src, n))
+}

@@ -1,0 +1,76 @@
+// Package provider is the interface between the transfer layer and the ways to move bytes.
+// A provider makes each end's ring segment visible to the other end; it knows nothing of
+// windows, collectives or languages. Package providertest holds the suite that each must pass.
+package provider
+
+import (
+	"errors"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/ring"
+)
+
+// Key names one end of a channel between two processes.
+type Key struct {
+	Context       uint64 // the communicator
+	Internal      bool   // the library's own, which never meets a user's
+	Send, Receive int32
+	Ordinal       uint64 // counts the channels that are equal in the rest
+}
+
+// Mirror returns the name of the other end.
+func (k Key) Mirror() Key {
+	k.Send, k.Receive = k.Receive, k.Send
+	return k
+}
+
+// Host is what a provider may use of its process.
+type Host struct {
+	Node   *control.Node
+	Bell   *ring.Bell
+	BellFD int
+	// Offered opens this process's end of a channel that the peer has opened, if that never
+	// happened. A provider calls it on the control goroutine, holding no lock.
+	Offered func(peer *control.Peer, key Key)
+}
+
+// Provider opens channels. A nil peer is the null rank.
+type Provider interface {
+	Name() string
+	Reaches(peer *control.Peer) bool
+	// Open opens pair without waiting for the peer, and attaches it once the other end exists.
+	// What was published before the channel is closed, or its process exits, stays readable.
+	Open(peer *control.Peer, key Key, pair *ring.Pair) (Channel, error)
+	// Close follows the closing of every channel, and of the node.
+	Close()
+}
+
+// Channel is one end of an open channel.
+type Channel interface {
+	// Close releases the pair's memory. The provider does not touch the pair afterwards.
+	Close()
+}
+
+// Region is memory from pmr_alloc that other processes can map.
+type Region struct {
+	ID             uint64 // not 0, and never used again
+	Address, Bytes uintptr
+	FD             int `json:"-"`
+}
+
+// Reader is a Channel that can copy straight out of its peer's memory.
+type Reader interface {
+	// Expose prepares a send buffer, which lies in region unless that is nil. It returns the
+	// length from which a read beats the ring.
+	Expose(region *Region) (from uintptr, err error)
+	// Read copies bytes from the peer. After an error the message is sent through the ring.
+	Read(to uintptr, from ring.Remote, bytes uintptr) error
+}
+
+// ErrUnreadable says that no Read outside a region will work on this channel.
+var ErrUnreadable = errors.New("the peer's memory cannot be read")
+
+// RegionKeeper is a Provider that must hear when an exposed region is freed.
+type RegionKeeper interface {
+	Forget(region uint64)
+}

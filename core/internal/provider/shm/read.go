@@ -1,0 +1,115 @@
+package shm
+
+import (
+	"errors"
+	"math"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/ring"
+)
+
+// The lengths from which one copy by the receiver beats two through the ring.
+const (
+	mappedFrom      = 32 << 10
+	crossMemoryFrom = 256 << 10
+)
+
+// mappedRegion is a peer's region, mapped here.
+type mappedRegion struct {
+	offheap.Mapping
+	origin uintptr // its address in the peer
+}
+
+func (c *channel) Expose(region *provider.Region) (uintptr, error) {
+	s, n := c.provider, c.neighbour
+	if region == nil {
+		if s.crossMemory {
+			return crossMemoryFrom, nil
+		}
+		return math.MaxInt, nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !n.exposed[region.ID] {
+		if err := n.peer.Send(regionTopic, region, region.FD); err != nil {
+			return 0, err
+		}
+		n.exposed[region.ID] = true
+	}
+	return mappedFrom, nil
+}
+
+func (s *sharedMemory) Forget(region uint64) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, n := range s.neighbours {
+		if n.exposed[region] {
+			delete(n.exposed, region)
+			_ = n.peer.Send(forgetTopic, region, control.NoFile) // the socket is open, and there is no descriptor to copy
+		}
+	}
+}
+
+func (s *sharedMemory) takeRegion(from *control.Peer, region provider.Region, fd int) {
+	// A region that cannot be mapped is read like any other memory.
+	if mapping, err := offheap.Open(fd, region.Bytes, false); err == nil {
+		s.replaceRegion(from, region.ID, mappedRegion{mapping, region.Address})
+	}
+}
+
+func (s *sharedMemory) dropRegion(from *control.Peer, id uint64, _ int) {
+	s.replaceRegion(from, id, mappedRegion{})
+}
+
+func (s *sharedMemory) replaceRegion(from *control.Peer, id uint64, region mappedRegion) {
+	s.mu.Lock()
+	n := s.neighbourLocked(from)
+	s.mu.Unlock()
+	n.regionsMu.Lock()
+	defer n.regionsMu.Unlock()
+	old := n.regions[id]
+	old.Unmap()
+	if n.regions[id] = region; region.Address == 0 {
+		delete(n.regions, id)
+	}
+}
+
+func (c *channel) Read(to uintptr, from ring.Remote, bytes uintptr) error {
+	if from.Region != 0 && c.neighbour.readMapped(to, from, bytes) {
+		return nil
+	}
+	pid := c.neighbour.peer.PID()
+	if !c.provider.crossMemory || pid == 0 {
+		return provider.ErrUnreadable
+	}
+	for bytes > 0 { // the kernel may move less than it is asked to
+		local := [1]unix.Iovec{{Base: (*byte)(offheap.At(to))}}
+		local[0].SetLen(int(bytes))
+		remote := [1]unix.RemoteIovec{{Base: from.Address, Len: int(bytes)}}
+		n, err := unix.ProcessVMReadv(pid, local[:], remote[:], 0)
+		if errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) || errors.Is(err, unix.EACCES) {
+			return provider.ErrUnreadable
+		}
+		if err != nil {
+			return err
+		}
+		to, from.Address, bytes = to+uintptr(n), from.Address+uintptr(n), bytes-uintptr(n)
+	}
+	return nil
+}
+
+func (n *neighbour) readMapped(to uintptr, from ring.Remote, bytes uintptr) bool {
+	n.regionsMu.RLock()
+	defer n.regionsMu.RUnlock()
+	region := n.regions[from.Region] // empty while it is still on its way
+	offset := from.Address - region.origin
+	if offset > region.Bytes || bytes > region.Bytes-offset {
+		return false
+	}
+	offheap.Copy(to, region.Address+offset, bytes)
+	return true
+}

@@ -1,0 +1,22 @@
+//go:build !amd64
+
+package ring
+
+import (
+	"math"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// wake wakes all who sleep on a futex word.
+func wake(word *uint32) {
+	const futexWake = 1
+	_, _, _ = unix.RawSyscall(unix.SYS_FUTEX, uintptr(unsafe.Pointer(word)), futexWake, math.MaxInt32)
+}
+
+// Yield offers the core to another thread.
+func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
+
+// Pause marks a spin, which needs no instruction here.
+func Pause() {}

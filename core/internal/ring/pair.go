@@ -1,0 +1,171 @@
+package ring
+
+import (
+	"sync/atomic"
+	"unsafe"
+
+	"pmr/core/internal/offheap"
+)
+
+// firstSequence is just short of the wrap-around, so that every long test crosses it.
+const firstSequence = 1<<32 - 1000
+
+// Until the peer's segment arrives these stand in for it: no frames, no credits, nobody asleep.
+var (
+	absentSegment Segment
+	absentBell    Bell
+)
+
+// Pair is one end's view of a channel. One thread at a time may use it, Attach aside.
+type Pair struct {
+	_    offheap.Marker
+	out  *Segment
+	in   uintptr // *Segment
+	bell uintptr // *Bell
+
+	sentFrames, sentBulk   uint64
+	frameLimit, bulkLimit  uint64 // from the credits as last read
+	takenFrames, takenBulk uint64
+
+	// Void marks a channel to the null rank, which carries no frames.
+	Void bool
+}
+
+// Open sets the segment that this end writes. Frames may be sent at once.
+func (p *Pair) Open(out *Segment) {
+	p.out = out
+	p.frameLimit, p.bulkLimit = slotCount, BulkBytes
+	p.Attach(&absentSegment, &absentBell)
+}
+
+// OpenVoid opens a channel to the null rank.
+func (p *Pair) OpenVoid() {
+	p.Open(&absentSegment)
+	p.Void = true
+}
+
+// Attach sets the peer's segment and its process's bell, while the pair may be in use.
+func (p *Pair) Attach(in *Segment, bell *Bell) {
+	atomic.StoreUintptr(&p.bell, uintptr(unsafe.Pointer(bell)))
+	atomic.StoreUintptr(&p.in, uintptr(unsafe.Pointer(in)))
+}
+
+//go:nosplit
+func (p *Pair) peer() *Segment { return (*Segment)(offheap.At(atomic.LoadUintptr(&p.in))) }
+
+// PeerBell returns the bell of the peer's process.
+//
+//go:nosplit
+func (p *Pair) PeerBell() *Bell { return (*Bell)(offheap.At(atomic.LoadUintptr(&p.bell))) }
+
+// Status returns this end's status, to be written.
+//
+//go:nosplit
+func (p *Pair) Status() *Status { return &p.out.Status }
+
+// PeerStatus returns the peer's status, to be read atomically.
+//
+//go:nosplit
+func (p *Pair) PeerStatus() *Status { return &p.peer().Status }
+
+// Traffic counts the frames sent and taken.
+func (p *Pair) Traffic() uint64 { return p.sentFrames + p.takenFrames }
+
+// place returns where a payload goes, given the bulk bytes used before it, and the bytes used
+// after it. A payload begins on a cache line and never wraps; both ends apply the same rule.
+//
+//go:nosplit
+func place(used uint64, bytes uintptr) (offset, after uint64) {
+	size := (uint64(bytes) + lineBytes - 1) &^ (lineBytes - 1)
+	offset = used % BulkBytes
+	if offset+size > BulkBytes {
+		return 0, used + BulkBytes - offset + size
+	}
+	return offset, used + size
+}
+
+// Reserve returns where to write the next frame's payload, or 0 if there is no room.
+// Publish must follow. Credits are read only when those last seen have run out.
+//
+//go:nosplit
+func (p *Pair) Reserve(bytes uintptr) uintptr {
+	if p.sentFrames == p.frameLimit {
+		if p.frameLimit = atomic.LoadUint64(&p.peer().takenFrames) + slotCount; p.sentFrames == p.frameLimit {
+			return 0
+		}
+	}
+	if bytes <= inlineBytes {
+		return uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount].inline))
+	}
+	offset, after := place(p.sentBulk, bytes)
+	if after > p.bulkLimit {
+		if p.bulkLimit = atomic.LoadUint64(&p.peer().takenBulk) + BulkBytes; after > p.bulkLimit {
+			return 0
+		}
+	}
+	p.sentBulk = after
+	return uintptr(unsafe.Pointer(&p.out.bulk)) + uintptr(offset)
+}
+
+// Publish sends the frame that was reserved.
+//
+//go:nosplit
+func (p *Pair) Publish(shape Shape, total, tag uint64) {
+	frame := &p.out.slots[p.sentFrames%slotCount]
+	frame.Shape, frame.Total, frame.Tag = shape, total, tag
+	offheap.Publish32(&frame.sequence, uint32(p.sentFrames)+firstSequence) // last: it vouches for the rest
+	p.sentFrames++
+}
+
+// Peek returns the peer's next frame, or nil.
+//
+//go:nosplit
+func (p *Pair) Peek() *Frame {
+	frame := &p.peer().slots[p.takenFrames%slotCount]
+	if atomic.LoadUint32(&frame.sequence) != uint32(p.takenFrames)+firstSequence {
+		return nil
+	}
+	return frame
+}
+
+// Payload returns the address of the payload of the frame that Peek gave.
+//
+//go:nosplit
+func (p *Pair) Payload(frame *Frame) uintptr {
+	bytes := frame.Shape.Bytes()
+	if bytes <= inlineBytes {
+		return uintptr(unsafe.Pointer(&frame.inline))
+	}
+	offset, _ := place(p.takenBulk, bytes)
+	return uintptr(unsafe.Pointer(&p.peer().bulk)) + uintptr(offset)
+}
+
+// Release returns the room of the frame that Peek gave, whose payload had this length.
+//
+//go:nosplit
+func (p *Pair) Release(bytes uintptr) {
+	if bytes > inlineBytes {
+		_, p.takenBulk = place(p.takenBulk, bytes)
+		offheap.Publish64(&p.out.takenBulk, p.takenBulk)
+	}
+	p.takenFrames++
+	offheap.Publish64(&p.out.takenFrames, p.takenFrames)
+}
+
+// Reply releases the announcement that Peek gave.
+func (p *Pair) Reply(answer Answer) {
+	p.out.answer = answer // Release publishes it
+	p.Release(unsafe.Sizeof(Remote{}))
+	p.PeerBell().Ring()
+}
+
+// Answer returns the reply to an announcement, which must be the last frame sent.
+//
+//go:nosplit
+func (p *Pair) Answer() Answer {
+	peer := p.peer()
+	if atomic.LoadUint64(&peer.takenFrames) != p.sentFrames {
+		return Unanswered
+	}
+	return peer.answer
+}

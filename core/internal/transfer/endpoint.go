@@ -1,0 +1,237 @@
+// Package transfer moves messages over the providers' channels. It takes the steps that the direct
+// entry leaves, waits, and keeps transfers going while their owner does something else.
+package transfer
+
+import (
+	"log/slog"
+	"os"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/direct"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/ring"
+)
+
+var linkPool = offheap.Pool{RecordBytes: unsafe.Sizeof(direct.Link{})}
+
+// Endpoint is a process's end of all its links. It belongs to no communicator.
+type Endpoint struct {
+	Node *control.Node
+
+	bell      *ring.Bell
+	bellFD    int
+	providers []provider.Provider
+	log       *slog.Logger
+	helper    sync.WaitGroup
+	closing   atomic.Bool
+
+	// The links that carry windows. The slice is replaced, never changed, so waits read it freely.
+	windowLinks atomic.Pointer[[]*Link]
+
+	mu       sync.Mutex
+	links    map[linkID]*Link
+	connects map[linkID]uint64 // how many links the program has asked for, by name with ordinal 0
+	released map[uint64]bool   // contexts that will connect no more
+}
+
+type linkID struct {
+	peer *control.Peer
+	provider.Key
+}
+
+// Open makes an endpoint, which prefers the providers in the order given. Handlers may be added
+// to its Node until Start.
+func Open(providers func(provider.Host) []provider.Provider, debug bool) (*Endpoint, error) {
+	bell, bellFD, err := offheap.Shared("pmr-bell", ring.BellBytes)
+	if err != nil {
+		return nil, err
+	}
+	node, err := control.Listen()
+	if err != nil {
+		bell.Unmap()
+		_ = unix.Close(bellFD)
+		return nil, err
+	}
+	e := &Endpoint{
+		Node: node, bell: ring.BellAt(bell.Address), bellFD: bellFD, log: slog.New(slog.DiscardHandler),
+		links: map[linkID]*Link{}, connects: map[linkID]uint64{}, released: map[uint64]bool{},
+	}
+	if debug {
+		e.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
+	}
+	// A wait on another thread may outlast Close, and sleeps on the bell.
+	runtime.AddCleanup(e, func(bell offheap.Mapping) { bell.Unmap() }, bell)
+	e.windowLinks.Store(new([]*Link))
+	e.providers = providers(provider.Host{Node: node, Bell: e.bell, BellFD: bellFD, Offered: e.offered})
+	node.OnGone = e.gone
+	return e, nil
+}
+
+// Start begins to serve peers.
+func (e *Endpoint) Start() {
+	e.Node.Start()
+	e.helper.Go(e.help)
+}
+
+// Reaches reports whether some provider can connect to a peer.
+func (e *Endpoint) Reaches(peer *control.Peer) bool { return e.providerFor(peer) != nil }
+
+func (e *Endpoint) providerFor(peer *control.Peer) provider.Provider {
+	for _, p := range e.providers {
+		if p.Reaches(peer) {
+			return p
+		}
+	}
+	return nil
+}
+
+// Connect returns the next link of this name, whose ordinal it sets. It never waits for the peer.
+// rank is the peer's, for the log.
+func (e *Endpoint) Connect(peer *control.Peer, rank int, key provider.Key) (*Link, error) {
+	e.mu.Lock()
+	name := linkID{peer, key}
+	id := name
+	id.Ordinal = e.connects[name]
+	link := e.links[id]
+	if link == nil {
+		var err error
+		if link, err = e.openLocked(id); err != nil {
+			e.mu.Unlock()
+			return nil, err
+		}
+	}
+	e.connects[name]++
+	e.mu.Unlock()
+	if peer != nil && peer.IsSelf() { // nobody else would offer the other end
+		e.offered(peer, id.Mirror())
+	}
+	e.log.Info("pmr: connected", "pid", os.Getpid(), "peer", rank, "provider", link.Provider, "internal", key.Internal)
+	return link, nil
+}
+
+// offered opens our end of a link before the program asks for it, so that a sender that must
+// leave can hand its messages over.
+func (e *Endpoint) offered(peer *control.Peer, key provider.Key) {
+	id, name := linkID{peer, key}, linkID{peer, key}
+	name.Ordinal = 0
+	e.mu.Lock()
+	if e.links[id] != nil || key.Ordinal < e.connects[name] || e.closing.Load() {
+		e.mu.Unlock()
+		return
+	}
+	link, err := e.openLocked(id)
+	unwanted := e.released[key.Context]
+	e.mu.Unlock()
+	if err != nil {
+		e.Node.Fail(err)
+		e.bell.Ring()
+	} else if unwanted && link.Lock(Caller{}) { // the peer must learn that nobody will come
+		link.Close()
+	}
+}
+
+func (e *Endpoint) openLocked(id linkID) (*Link, error) {
+	chosen := e.providerFor(id.peer)
+	if chosen == nil || e.closing.Load() {
+		return nil, fault.New(fault.System, "no provider reaches that rank")
+	}
+	record, err := linkPool.Get()
+	if err != nil {
+		return nil, err
+	}
+	link := &Link{State: (*direct.Link)(offheap.At(record)), Provider: chosen.Name(), endpoint: e, id: id}
+	if link.channel, err = chosen.Open(id.peer, id.Key, &link.State.Ring); err != nil {
+		linkPool.Put(record)
+		return nil, err
+	}
+	link.reader, _ = link.channel.(provider.Reader)
+	link.Protect(&link.State.Ownership)
+	if link.Fate() != control.Alive {
+		link.State.Divert(direct.Failed)
+	}
+	e.links[id] = link
+	if !id.Internal {
+		links := append(slices.Clone(*e.windowLinks.Load()), link)
+		e.windowLinks.Store(&links)
+	}
+	return link, nil
+}
+
+func (e *Endpoint) remove(link *Link) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	delete(e.links, link.id)
+	links := slices.DeleteFunc(slices.Clone(*e.windowLinks.Load()), func(l *Link) bool { return l == link })
+	e.windowLinks.Store(&links)
+}
+
+func (e *Endpoint) gone(peer *control.Peer) {
+	e.Divert(func(p *control.Peer, _ uint64) bool { return p == peer })
+}
+
+// Divert sends all further calls on the chosen links to the ordinary entry, and wakes every wait.
+func (e *Endpoint) Divert(chosen func(peer *control.Peer, context uint64) bool) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for id, link := range e.links {
+		if chosen(id.peer, id.Context) {
+			link.State.Divert(direct.Failed)
+		}
+	}
+	e.bell.Ring()
+}
+
+// Release closes a context's remaining links, and those that peers offer later.
+func (e *Endpoint) Release(c Caller, context uint64) {
+	e.mu.Lock()
+	e.released[context] = true
+	e.mu.Unlock()
+	e.closeLinks(c, func(id linkID) bool { return id.Context == context })
+}
+
+func (e *Endpoint) closeLinks(c Caller, chosen func(linkID) bool) {
+	var links []*Link
+	e.mu.Lock()
+	for id, link := range e.links {
+		if chosen(id) {
+			links = append(links, link)
+		}
+	}
+	e.mu.Unlock()
+	for _, link := range links {
+		if link.Lock(c) {
+			link.Close()
+		}
+	}
+}
+
+// ForgetRegion tells the peers that know a region that it is freed.
+func (e *Endpoint) ForgetRegion(region uint64) {
+	for _, p := range e.providers {
+		if keeper, ok := p.(provider.RegionKeeper); ok {
+			keeper.Forget(region)
+		}
+	}
+}
+
+// Close closes all that is left, and stops the endpoint's goroutines.
+func (e *Endpoint) Close(c Caller) {
+	e.closing.Store(true)
+	e.bell.Nudge()
+	e.helper.Wait()
+	e.closeLinks(c, func(linkID) bool { return true })
+	e.Node.Close()
+	for _, p := range e.providers {
+		p.Close()
+	}
+	_ = unix.Close(e.bellFD)
+}

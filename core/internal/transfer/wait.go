@@ -1,0 +1,133 @@
+package transfer
+
+import (
+	"errors"
+	"math"
+	"time"
+
+	"pmr/core/internal/direct"
+	"pmr/core/internal/ring"
+)
+
+const (
+	// Forever is no time limit.
+	Forever = time.Duration(math.MaxInt64)
+
+	// yieldAfter lets our own goroutines run, which share the core of a bound rank.
+	yieldAfter = 50 * time.Microsecond
+	// sleepAfter is long against the cost of waking, which the peer and this wait both pay.
+	sleepAfter = 3 * time.Millisecond
+	// firstNap is short, since a ring can be lost just as a wait falls asleep.
+	firstNap = 100 * time.Microsecond
+	// longestNap also paces the checks for an interrupt.
+	longestNap = 25 * time.Millisecond
+)
+
+// The ways in which a wait ends early.
+var (
+	ErrTimeout     = errors.New("timed out")
+	ErrInterrupted = errors.New("interrupted")
+)
+
+var origin = time.Now()
+
+// now is monotonic, and never 0.
+func now() time.Duration { return time.Since(origin) + 1 }
+
+// Goal is something to wait for.
+type Goal interface {
+	// Poll advances what it can without blocking, and answers Stalled, Moved or Finished.
+	Poll(Caller) (direct.Progress, error)
+}
+
+// ProgressOf words a Goal's answer.
+func ProgressOf(moved, finished bool) direct.Progress {
+	switch {
+	case finished:
+		return direct.Finished
+	case moved:
+		return direct.Moved
+	}
+	return direct.Stalled
+}
+
+// Try polls a goal once, as a wait would, and reports whether it is reached.
+func (e *Endpoint) Try(c Caller, crowded bool, goal Goal) (bool, error) {
+	progress, err := goal.Poll(c)
+	if progress == direct.Finished || err != nil {
+		return progress == direct.Finished, err
+	}
+	if !e.sweep(c) && progress == direct.Stalled && crowded {
+		ring.Yield()
+	}
+	return false, e.Node.Failure()
+}
+
+// Await polls a goal until it is reached or fails. It spins, then yields, then sleeps; among more
+// ranks than cores it does not spin.
+func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal) error {
+	e.bell.Attend(1)
+	defer e.bell.Attend(-1)
+	start := now()
+	movedAt, askedAt := start, start
+	nap, armed := firstNap, uint32(0)
+	for {
+		progress, err := goal.Poll(c)
+		if progress == direct.Finished || err != nil {
+			return err
+		}
+		othersMoved := e.sweep(c)
+		t := now()
+		if t-askedAt >= longestNap/2 && c.Interrupted != nil {
+			if askedAt = t; c.Interrupted(c.Token) {
+				return ErrInterrupted
+			}
+		}
+		switch idle := t - movedAt; {
+		case progress == direct.Stalled && t-start >= limit:
+			return ErrTimeout
+		case progress == direct.Moved || othersMoved:
+			movedAt, nap, armed = t, firstNap, 0
+		case idle < yieldAfter && !crowded:
+			ring.Pause()
+		case idle < sleepAfter:
+			ring.Yield()
+		case armed == 0:
+			if err := e.Node.Failure(); err != nil {
+				return err
+			}
+			armed = e.bell.Arm()
+		default:
+			nap, armed = e.sleep(armed, min(nap, limit-(t-start))), 0
+		}
+	}
+}
+
+// sleep returns the length of the next nap.
+func (e *Endpoint) sleep(armed uint32, nap time.Duration) time.Duration {
+	e.bell.Attend(-1)
+	defer e.bell.Attend(1)
+	if e.bell.Sleep(armed, nap) {
+		return firstNap
+	}
+	return min(2*nap, longestNap)
+}
+
+// sweep advances the caller's other links: the peer may need one of them before it can serve the
+// one that is awaited. Links of other threads are left to those, and to the helper.
+func (e *Endpoint) sweep(c Caller) bool {
+	moved := false
+	for _, link := range *e.windowLinks.Load() {
+		if !link.peek() {
+			continue
+		}
+		if !link.ownedByAnother(c.Thread) && (link.State.Busy() || link.peerDrains()) && link.Advance() {
+			moved = true
+		}
+		link.mu.Unlock()
+	}
+	if moved {
+		e.bell.Ring() // another thread may sleep on what has moved
+	}
+	return moved
+}

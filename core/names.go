@@ -1,0 +1,31 @@
+// Package core is pmr as the C ABI sees it: communicators, connections, windows and exchanges.
+// It is not a public interface; programs use C, Python, Fortran or the command.
+package core
+
+import (
+	"pmr/core/internal/boot"
+	"pmr/core/internal/direct"
+	"pmr/core/internal/element"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/layout"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/transfer"
+)
+
+// What the C ABI needs of the internal packages.
+type (
+	Array   = layout.Array
+	Caller  = transfer.Caller
+	Entries = direct.Entries
+	Error   = fault.Error
+	Handle  = direct.Handle
+	Host    = boot.Host
+	Op      = element.Op
+	Region  = provider.Region
+	Request = boot.Request
+	Thread  = direct.Thread
+	Type    = element.Type
+)
+
+// NullRank is the peer with which everything completes at once.
+const NullRank = -2

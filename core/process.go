@@ -1,0 +1,181 @@
+package core
+
+import (
+	"sync"
+
+	"pmr/core/internal/boot"
+	"pmr/core/internal/control"
+	"pmr/core/internal/direct"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/provider/null"
+	"pmr/core/internal/provider/self"
+	"pmr/core/internal/provider/shm"
+	"pmr/core/internal/settings"
+	"pmr/core/internal/transfer"
+)
+
+// Process is all that a program has open. The zero value is ready, as is one after Finalize.
+type Process struct {
+	initMu sync.Mutex // lets one thread at a time join the world
+
+	mu      sync.Mutex
+	session *session
+	world   *Comm
+}
+
+// session lasts from the first communicator to Finalize.
+type session struct {
+	settings.Settings
+	endpoint *transfer.Endpoint
+	joining  int // communicators being made; guarded by the process's mu
+
+	mu      sync.Mutex
+	comms   map[uint64]*Comm
+	notices map[uint64][]*notice // for communicators that are still being made here
+}
+
+func openSession(environ []string) (*session, error) {
+	chosen, err := settings.Load(environ)
+	if err != nil {
+		return nil, err
+	}
+	endpoint, err := transfer.Open(func(host provider.Host) []provider.Provider {
+		return []provider.Provider{null.New(), self.New(host), shm.New(host, chosen.CMA)}
+	}, chosen.Debug)
+	if err != nil {
+		return nil, err
+	}
+	s := &session{Settings: chosen, endpoint: endpoint, comms: map[uint64]*Comm{}, notices: map[uint64][]*notice{}}
+	control.Handle(endpoint.Node, noticeTopic, s.takeNotice)
+	endpoint.Start()
+	return s, nil
+}
+
+// Init joins the job that environ describes, or returns the world that was joined before.
+func (p *Process) Init(caller Caller, environ []string) (*Comm, error) {
+	if !p.initMu.TryLock() {
+		return nil, fault.New(fault.State, "another init is still waiting for the other ranks; let it finish first")
+	}
+	defer p.initMu.Unlock()
+	p.mu.Lock()
+	world := p.world
+	p.mu.Unlock()
+	if world != nil && !world.freed.Load() {
+		return world, nil
+	}
+	job, err := boot.Join(environ)
+	if err != nil {
+		return nil, err
+	}
+	if world, err = p.join(caller, environ, job); err == nil {
+		p.mu.Lock()
+		p.world = world
+		p.mu.Unlock()
+	}
+	return world, err
+}
+
+// CommFromHost makes a communicator of another library's ranks.
+func (p *Process) CommFromHost(caller Caller, environ []string, host Host) (*Comm, error) {
+	return p.join(caller, environ, boot.FromHost(host))
+}
+
+// join takes the job over. If it fails, it leaves the process as it found it.
+func (p *Process) join(caller Caller, environ []string, job boot.Job) (comm *Comm, err error) {
+	p.mu.Lock()
+	if p.session == nil {
+		p.session, err = openSession(environ)
+	}
+	s := p.session
+	if err == nil {
+		s.joining++
+	}
+	p.mu.Unlock()
+	if err != nil {
+		job.Close()
+		return nil, err
+	}
+
+	if comm, err = s.newComm(caller, job); err != nil {
+		job.Close()
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if s.joining--; err != nil && s.joining == 0 && len(s.allComms()) == 0 {
+		p.finalizeLocked(caller)
+	}
+	return comm, err
+}
+
+func (s *session) allComms() []*Comm { return all(func(c *Comm) bool { return c.session == s }) }
+
+// Finalize delivers what was posted, and frees everything.
+func (p *Process) Finalize(caller Caller) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.session != nil && p.session.joining > 0 {
+		return fault.New(fault.State, "an init is still waiting for the other ranks; let it finish before finalize")
+	}
+	p.finalizeLocked(caller)
+	return nil
+}
+
+func (p *Process) finalizeLocked(caller Caller) {
+	s := p.session
+	if s == nil {
+		return
+	}
+	// An error here means that another thread has just freed the object.
+	for _, comm := range s.allComms() {
+		_ = comm.Free(caller)
+	}
+	for _, window := range all(func(w *Window) bool { return w.connection.comm.session == s }) {
+		_ = window.Free(caller)
+	}
+	for _, exchange := range all(func(e *Exchange) bool { return e.process == p }) {
+		_ = exchange.Free()
+	}
+	s.endpoint.Close(caller)
+	p.session, p.world = nil, nil
+}
+
+// DirectEntries returns the direct entries, which are 0 where they must not be used.
+func (p *Process) DirectEntries() (entries Entries) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.session != nil && p.session.Direct && transfer.CanFence() {
+		direct.Addresses(&entries)
+	}
+	return entries
+}
+
+// ReleaseMemory lets go of memory that the program is about to free. Windows that lie in it can
+// then only be freed; if one is pending, nothing changes. Its ID is 0 if it was never shared.
+func (p *Process) ReleaseMemory(caller Caller, memory Region) error {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.session == nil {
+		return nil
+	}
+	windows := all(func(w *Window) bool { return w.touches(memory) })
+	for _, w := range windows {
+		if w.lock(caller) == nil {
+			pending := w.state.Pending()
+			w.unlock(caller)
+			if pending {
+				return w.connection.comm.fail(fault.State, "the memory holds %s, which is pending; wait for it or free it first", w)
+			}
+		}
+	}
+	for _, w := range windows {
+		if w.lock(caller) == nil {
+			w.detach("its memory was freed")
+			w.unlock(caller)
+		}
+	}
+	if memory.ID != 0 {
+		p.session.endpoint.ForgetRegion(memory.ID)
+	}
+	return nil
+}

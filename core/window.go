@@ -1,0 +1,170 @@
+package core
+
+import (
+	"fmt"
+	"math"
+	"unsafe"
+
+	"pmr/core/internal/direct"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/offheap"
+)
+
+var windowPool = offheap.Pool{RecordBytes: unsafe.Sizeof(direct.Window{})}
+
+// Direction says whether a window sends or receives.
+type Direction bool
+
+// The directions.
+const (
+	Send    Direction = false
+	Receive Direction = true
+)
+
+// Window ties memory to a connection.
+type Window struct {
+	named
+	connection *Connection
+	direction  Direction
+	low, high  uintptr         // the extent of its memory
+	own        offheap.Mapping // the buffer, if it is the window's
+
+	// Guarded by the connection's link.
+	state    *direct.Window
+	detached string // why the window can only be freed
+}
+
+// NewWindow makes a window on the program's array, which may begin in region.
+func (n *Connection) NewWindow(caller Caller, direction Direction, array *Array, region *Region) (*Window, error) {
+	return n.newWindow(caller, &Window{connection: n, direction: direction}, array, region)
+}
+
+// NewBufferedWindow makes a window on a zeroed buffer of its own.
+func (n *Connection) NewBufferedWindow(caller Caller, direction Direction, count uint64, t Type) (*Window, error) {
+	if size := uint64(t.Size()); size != 0 && count > math.MaxInt64/size {
+		return nil, n.comm.fail(fault.Argument, "%d elements are past the address space; is the count negative?", count)
+	}
+	own, err := offheap.Private(uintptr(count) * t.Size())
+	if err != nil {
+		return nil, n.comm.wrap(err)
+	}
+	array := Array{Address: own.Address, Element: t, Shape: []int64{int64(count)}}
+	w, err := n.newWindow(caller, &Window{connection: n, direction: direction, own: own}, &array, nil)
+	if err != nil {
+		own.Unmap()
+	}
+	return w, err
+}
+
+func (n *Connection) newWindow(caller Caller, w *Window, array *Array, region *Region) (*Window, error) {
+	record, err := windowPool.Get()
+	if err != nil {
+		return nil, n.comm.wrap(err)
+	}
+	w.state = (*direct.Window)(offheap.At(record))
+	if err = w.describe(array); err == nil {
+		err = w.attach(caller, region)
+	}
+	if err != nil {
+		windowPool.Put(record)
+		return nil, n.comm.wrap(err)
+	}
+	return w, nil
+}
+
+func (w *Window) describe(array *Array) error {
+	if err := w.state.Set(array); err != nil {
+		return err
+	}
+	w.low, w.high = w.state.Extent()
+	if w.state.Receives = w.direction == Receive; w.state.Receives {
+		return w.state.CheckWritable()
+	}
+	return nil
+}
+
+func (w *Window) attach(caller Caller, region *Region) error {
+	n := w.connection
+	if !n.link.Lock(caller) {
+		return errFreed(n)
+	}
+	defer n.link.Unlock(Caller{})
+	if region != nil && (w.low < region.Address || w.high > region.Address+region.Bytes) {
+		region = nil
+	}
+	if err := n.link.Adopt(w.state, region); err != nil {
+		return err
+	}
+	if err := w.register(direct.WindowKind, &w.state.Record, w); err != nil {
+		return err
+	}
+	n.windows[w] = true
+	return nil
+}
+
+func (w *Window) touches(memory Region) bool {
+	return max(w.low, memory.Address) < min(w.high, memory.Address+memory.Bytes)
+}
+
+func (w *Window) String() string {
+	n := w.connection
+	if w.direction == Receive {
+		return fmt.Sprintf("a receive from %s (recv_id %d)", rankName(n.peer), n.key.Receive)
+	}
+	return fmt.Sprintf("a send to %s (send_id %d)", rankName(n.peer), n.key.Send)
+}
+
+// lock takes the link's lock, unless the window can no longer be used.
+func (w *Window) lock(caller Caller) error {
+	reason := "its connection was freed"
+	if w.connection.link.Lock(caller) {
+		if reason = w.detached; reason == "" {
+			return nil
+		}
+		w.unlock(caller)
+	}
+	return w.connection.comm.fail(fault.Handle, "the window for %s cannot be used, because %s", w, reason)
+}
+
+func (w *Window) unlock(caller Caller) { w.connection.link.Unlock(caller) }
+
+// detach needs the link's lock.
+func (w *Window) detach(reason string) {
+	w.state.Link, w.detached = nil, reason
+	delete(w.connection.windows, w)
+}
+
+// Buffer returns the address of the first element, and the size of all.
+func (w *Window) Buffer() (address, bytes uintptr) { return w.state.Address, w.state.Bytes }
+
+// Received returns the length of the last message that was received.
+func (w *Window) Received(caller Caller) (uintptr, error) {
+	if err := w.lock(caller); err != nil {
+		return 0, err
+	}
+	defer w.unlock(caller)
+	if w.direction == Send {
+		return 0, w.connection.comm.fail(fault.Argument, "the window for %s receives nothing; ask a receive window", w)
+	}
+	return w.state.Received, nil
+}
+
+// Free returns once nobody can touch the buffer. A posted send is delivered first.
+func (w *Window) Free(caller Caller) error {
+	if !w.unregister() {
+		return errFreed(w)
+	}
+	if link := w.connection.link; w.lock(caller) == nil {
+		queued := w.state.Pending() && !w.state.Complete
+		if queued && w.direction == Receive {
+			link.State.Withdraw(w.state)
+		}
+		if !queued || w.direction == Receive || link.Flush(caller, w.state) {
+			w.detach("it was freed")
+			w.unlock(Caller{})
+		}
+	}
+	w.own.Unmap()
+	windowPool.Put(uintptr(unsafe.Pointer(w.state)))
+	return nil
+}
