@@ -5,7 +5,7 @@
 ! Procedures are recursive so that threads can share them under any flags, -fcheck=all included.
 module pmr
   use, intrinsic :: iso_c_binding
-  use, intrinsic :: iso_fortran_env, only: real128
+  use, intrinsic :: iso_fortran_env, only: error_unit, output_unit, real128
   implicit none
   private
 
@@ -18,7 +18,7 @@ module pmr
   public :: pmr_exchange_create, pmr_exchange_test
   public :: pmr_allreduce, pmr_allreduce_array, pmr_allreduce_function, pmr_reduce_function
   public :: pmr_alloc, pmr_alloc_bytes, pmr_free
-  public :: pmr_set_wait_hooks, pmr_comm_from_callbacks
+  public :: pmr_set_error, pmr_set_wait_hooks, pmr_comm_from_callbacks
 
   ! Handles are plain values. Their one component is the pointer that C's functions take.
   type, public, bind(C) :: pmr_comm
@@ -225,7 +225,7 @@ module pmr
       type(c_ptr), value :: text
     end function
 
-    integer(c_int) function c_fail(code, message) bind(C, name='pmr_fortran_fail')
+    integer(c_int) function c_set_error(code, message) bind(C, name='pmr_set_error')
       import
       integer(c_int), value :: code
       character(kind=c_char), intent(in) :: message(*)
@@ -248,7 +248,7 @@ module pmr
       import
     end function
 
-    integer(c_int) function c_abort(comm, status, message) bind(C, name='pmr_fortran_abort')
+    integer(c_int) function c_abort(comm, status, message) bind(C, name='pmr_abort')
       import
       type(c_ptr), value :: comm
       integer(c_int), value :: status
@@ -398,7 +398,7 @@ contains
 
   recursive integer(c_int) function refuse(message)
     character(*), intent(in) :: message
-    refuse = c_fail(int(pmr_err_argument, c_int), message//c_null_char)
+    refuse = c_set_error(int(pmr_err_argument, c_int), message//c_null_char)
   end function
 
   recursive integer(c_int) function refuse_number(name, number, problem)
@@ -496,6 +496,9 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: code, c_status
+    integer :: ignored
+    flush (output_unit, iostat=ignored)
+    flush (error_unit, iostat=ignored)
     code = ok
     call to_c_int('status', status, c_status, code)
     if (code == ok) code = c_abort(comm%handle, c_status, trim(message)//c_null_char)
@@ -795,6 +798,15 @@ contains
   end subroutine
 
   ! For other libraries
+
+  ! Fails as any other call would, with this code and message.
+  recursive subroutine pmr_set_error(code, message, stat, errmsg)
+    integer, intent(in) :: code
+    character(*), intent(in) :: message
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call finish(c_set_error(int(code, c_int), trim(message)//c_null_char), 'pmr', stat, errmsg)
+  end subroutine
 
   ! Without hooks, removes them.
   recursive subroutine pmr_set_wait_hooks(hooks, stat, errmsg)

@@ -8,7 +8,7 @@ module pmr_mpi
 
   ! mpi_f08 is otherwise used only inside procedures, or its names would clash with `use mpi`.
   private :: c_int, MPI_SUCCESS, mpi_kind, transfer_state
-  private :: from_comm, from_i4, from_i8, refuse, own_comm, keep_request
+  private :: from_comm, from_i4, from_i8, own_comm, keep_request
   private :: isend, irecv, test, cancel, abort_job, release
 
   ! The kind of MPI's integers and logicals, which -fdefault-integer-8 does not change.
@@ -42,24 +42,26 @@ contains
     call MPI_Initialized(started)
     call MPI_Finalized(ended)
     if (.not. started .or. ended) then
-      call refuse(pmr_err_state, 'MPI is not running; call this between MPI_Init and MPI_Finalize', stat, errmsg)
+      call pmr_set_error(pmr_err_state, 'MPI is not running; call pmr_comm_from_mpi between MPI_Init and MPI_Finalize', &
+                         stat, errmsg)
       return
     end if
     if (mpi_comm == MPI_COMM_NULL) then
-      call refuse(pmr_err_argument, 'the MPI communicator is MPI_COMM_NULL; call this only on its ranks', stat, errmsg)
+      call pmr_set_error(pmr_err_argument, 'pmr_comm_from_mpi was given MPI_COMM_NULL', stat, errmsg)
       return
     end if
     call MPI_Comm_test_inter(mpi_comm, inter, error)
     if (error == MPI_SUCCESS) then
       if (inter) then
-        call refuse(pmr_err_argument, 'this is an intercommunicator; join its groups with MPI_Intercomm_merge', &
-                    stat, errmsg)
+        call pmr_set_error(pmr_err_argument, 'pmr_comm_from_mpi was given an intercommunicator; merge it first', &
+                           stat, errmsg)
         return
       end if
       call MPI_Comm_dup(mpi_comm, duplicate, error)
     end if
     if (error /= MPI_SUCCESS) then
-      call refuse(pmr_err_callback, 'MPI cannot duplicate the communicator; check that it is valid', stat, errmsg)
+      call pmr_set_error(pmr_err_system, 'cannot duplicate the MPI communicator; check it, or free some others', &
+                         stat, errmsg)
       return
     end if
 
@@ -99,31 +101,8 @@ contains
     if (int(mpi_comm, mpi_kind) == mpi_comm) then
       call from_comm(mpi_comm_type(int(mpi_comm, mpi_kind)), comm, stat, errmsg)
     else
-      call refuse(pmr_err_argument, 'the handle is too large to be an MPI communicator', stat, errmsg)
+      call pmr_set_error(pmr_err_argument, 'the handle is too large to be an MPI communicator', stat, errmsg)
     end if
-  end subroutine
-
-  recursive subroutine refuse(code, message, stat, errmsg)
-    use, intrinsic :: iso_c_binding
-    integer, intent(in) :: code
-    character(*), intent(in) :: message
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    interface
-      integer(c_int) function c_fail(code, message) bind(C, name='pmr_fortran_fail')
-        import
-        integer(c_int), value :: code
-        character(kind=c_char), intent(in) :: message(*)
-      end function
-      subroutine c_report(code, procedure, stat, errmsg) bind(C, name='pmr_fortran_report')
-        import
-        integer(c_int), value :: code
-        character(kind=c_char), intent(in) :: procedure(*)
-        integer(merge(c_int64_t, c_int32_t, kind(0) == c_int64_t)), intent(out), optional :: stat(..)
-        type(*), intent(inout), optional :: errmsg(..)
-      end subroutine
-    end interface
-    call c_report(c_fail(int(code, c_int), message//c_null_char), 'pmr_comm_from_mpi'//c_null_char, stat, errmsg)
   end subroutine
 
   ! The callbacks. Their context points to the handle of the duplicate communicator.
@@ -231,7 +210,8 @@ contains
     use mpi_f08
     type(c_ptr), value :: context
     integer(c_int), value :: status
-    call MPI_Abort(own_comm(context), status)
+    if (c_associated(context)) continue
+    call MPI_Abort(MPI_COMM_WORLD, status)
   end subroutine
 
   recursive subroutine release(context) bind(C, name='')

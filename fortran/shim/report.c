@@ -4,11 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "front.h"
 #include "shim.h"
-
-/* libgfortran's FLUSH, which takes NULL for every unit. Weak, since C programs lack it. */
-extern void _gfortran_flush_i4(int32_t *unit) __attribute__((weak));
 
 static bool is_scalar(const descriptor *argument) {
   return argument && argument->version == DESCRIPTOR_VERSION && argument->rank == 0 &&
@@ -38,13 +34,6 @@ void pmr_fortran_report(int code, const char *procedure, const descriptor *stat,
   }
 }
 
-int pmr_fortran_fail(int code, const char *message) { return front_fail(code, "%s", message); }
-
 void pmr_fortran_copy_text(const char *from, char *to) { memcpy(to, from, strlen(from)); }
 
 void pmr_fortran_error_ranks(int *ranks, size_t *count) { *count = pmr_error_ranks(ranks, *count); }
-
-int pmr_fortran_abort(pmr_comm *comm, int status, const char *message) {
-  if (_gfortran_flush_i4) _gfortran_flush_i4(NULL);
-  return pmr_abort(comm, status, message);
-}

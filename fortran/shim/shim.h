@@ -26,8 +26,6 @@ void pmr_fortran_allreduce_function_in_place(pmr_comm *const *comm, const descri
                                              pmr_reduce_function *function, void *const *context,
                                              const descriptor *stat, const descriptor *errmsg);
 
-/* Makes message this thread's last failure, and returns code. */
-int pmr_fortran_fail(int code, const char *message);
 /* Ends a call: stores code in stat and a failure's message in errmsg. A failure without stat
  * prints the procedure's name and the message, and exits. */
 void pmr_fortran_report(int code, const char *procedure, const descriptor *stat,
@@ -36,7 +34,5 @@ void pmr_fortran_report(int code, const char *procedure, const descriptor *stat,
  * is copied without its NUL; count holds the capacity before, and the number of ranks after. */
 void pmr_fortran_copy_text(const char *from, char *to);
 void pmr_fortran_error_ranks(int *ranks, size_t *count);
-/* pmr_abort, once the program's files are flushed. */
-int pmr_fortran_abort(pmr_comm *comm, int status, const char *message);
 
 #endif

@@ -1,0 +1,92 @@
+"""The module against pmr.h, its generator, the compiler's header and its manual."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.once
+
+HERE = Path(__file__).parent
+ROOT = HERE.parents[1]
+HEADER = re.sub(r"/\*.*?\*/", "", (ROOT / "cbind/include/pmr.h").read_text(), flags=re.DOTALL)
+FLAGS = ("-std=f2018",)
+
+
+def enumerators(tag):
+    body = re.search(rf"enum {tag} ?\{{(.*?)\}}", HEADER, re.DOTALL)[1]
+    return re.findall(r"(PMR_\w+) =", body)
+
+
+def write_program(path, uses, statements):
+    lines = ["program main", *uses, "implicit none", *statements, "end program"]
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def test_constants_and_structs_equal_the_headers(compile_c, compile_fortran, run, tmp_path):
+    values = {name: name for name in ["PMR_NULL_RANK", *enumerators("")]}
+    values |= {name: f"{name}%code" for name in enumerators("pmr_type") + enumerators("pmr_op")}
+    values |= {"sizeof(pmr_wait_hooks)": "storage_size(pmr_wait_hooks())/8"}
+    values |= {"sizeof(pmr_host_callbacks)": "storage_size(pmr_host_callbacks())/8"}
+    assert len(values) > 40
+
+    in_c = tmp_path / "constants.c"
+    prints = "".join(f'printf("{name} %d\\n", (int){name});\n' for name in values)
+    in_c.write_text(
+        f"#include <pmr.h>\n#include <stdio.h>\nint main(void) {{\n{prints}puts(PMR_VERSION);\n}}\n"
+    )
+    statements = [f"print '(a, i0)', '{name} ', {value}" for name, value in values.items()]
+    in_fortran = write_program(
+        tmp_path / "constants.f90", ["use pmr"], [*statements, "print '(a)', pmr_version()"]
+    )
+    assert run(compile_fortran(in_fortran, flags=FLAGS)).stdout == run(compile_c(in_c)).stdout
+
+
+def test_every_function_of_the_header_has_its_name(compile_fortran, tmp_path):
+    names = sorted(set(re.findall(r"\b(pmr_\w+)\(", HEADER)))
+    assert len(names) > 35
+    source = write_program(tmp_path / "names.f90", [f"use pmr, only: {name}" for name in names], [])
+    assert compile_fortran(source, flags=FLAGS).exists()
+
+
+def test_generated_code_is_current(run):
+    assert run(sys.executable, ROOT / "fortran/generate.py", "--check").stderr == ""
+
+
+def test_descriptor_is_gfortrans_and_others_are_refused(compile_c, run):
+    header = Path(run("gfortran", "-print-file-name=include/ISO_Fortran_binding.h").stdout.strip())
+    program = compile_c(HERE / "descriptor_layout.c", flags=("-idirafter", header.parent))
+    result = run(program, check=False)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert "descriptor has version 2" in result.stderr
+
+
+def manual_examples(with_mpi):
+    blocks = re.findall(r"```fortran\n(.*?)```", (ROOT / "docs/fortran.md").read_text(), re.DOTALL)
+    chosen = [block for block in blocks if ("use pmr_mpi" in block) == with_mpi]
+    assert chosen
+    return {re.search(r"^program (\w+)", block, re.MULTILINE)[1]: block for block in chosen}
+
+
+def expected_output(example):
+    return re.findall(r"! prints (.*)", example)
+
+
+@pytest.mark.parametrize("name", manual_examples(with_mpi=False))
+def test_manual_example(compile_fortran, launch, tmp_path, name):
+    example = manual_examples(with_mpi=False)[name]
+    source = tmp_path / f"{name}.f90"
+    source.write_text(example)
+    result = launch(2, compile_fortran(source, flags=FLAGS))
+    assert result.stdout.splitlines() == expected_output(example)
+
+
+@pytest.mark.parametrize("name", manual_examples(with_mpi=True))
+def test_manual_example_with_mpi(compile_fortran, mpi, tmp_path, name):
+    example = manual_examples(with_mpi=True)[name]
+    source = tmp_path / f"{name}.f90"
+    source.write_text(example)
+    result = mpi.launch(2, compile_fortran(source, flags=FLAGS, mpi=mpi))
+    assert result.stdout.splitlines() == expected_output(example)

@@ -1,0 +1,100 @@
+"""Fortran programs under `pmr run` and both mpiruns, compiled with the flags that users pick."""
+
+from pathlib import Path
+
+import pytest
+
+HERE = Path(__file__).parent
+OPTIMIZED = ("-std=f2018",)
+CHECKED = (*OPTIMIZED, "-O0", "-fcheck=all", "-ffpe-trap=invalid,zero,overflow", "-fbacktrace")
+WIDE = (*OPTIMIZED, "-fdefault-real-8", "-fdefault-integer-8")
+TRAPPING = (*OPTIMIZED, "-O0", "-ffpe-trap=invalid,zero,overflow", "-fbacktrace")
+
+any_flags = pytest.mark.parametrize(
+    "flags", [OPTIMIZED, CHECKED, WIDE], ids=["optimized", "checked", "wide"]
+)
+
+
+@pytest.fixture(scope="session")
+def build(compile_fortran):
+    def build_program(name, flags=OPTIMIZED, mpi=None):
+        return compile_fortran(HERE / "checks.f90", HERE / f"{name}.f90", flags=flags, mpi=mpi)
+
+    return build_program
+
+
+def assert_passed(result, ranks):
+    assert (result.stdout.split(), result.stderr) == (["passed"] * ranks, "")
+
+
+@any_flags
+@pytest.mark.parametrize("ranks", [1, 2, 3])
+@pytest.mark.parametrize("name", ["windows", "allreduce"])
+def test_transfers(build, launch, name, ranks, flags):
+    assert_passed(launch(ranks, build(name, flags)), ranks)
+
+
+@any_flags
+@pytest.mark.once
+def test_memory_with_no_launcher(build, run, flags):
+    assert_passed(run(build("memory", flags)), 1)
+
+
+@any_flags
+def test_bad_input_with_stat(build, launch, flags):
+    assert_passed(launch(2, build("bad_input", flags)), 2)
+
+
+def test_openmp_threads_on_their_own_connections(build, launch):
+    assert_passed(launch(2, build("threads", (*CHECKED, "-fopenmp"))), 2)
+
+
+@pytest.mark.parametrize(
+    ("mode", "status", "words"),
+    [
+        ("wrapper", 1, ["pmr_window_post: ", "window"]),
+        ("direct", 1, ["pmr_allreduce: ", "bxor"]),
+        ("errmsg", 1, ["pmr_allreduce: ", "bxor"]),
+        ("abort", 7, ["the mesh is 100%s tangled\n"]),
+    ],
+)
+def test_failure_without_stat_stops_the_job(build, launch, tmp_path, mode, status, words):
+    result = launch(2, build("endings", TRAPPING), mode, check=False, cwd=tmp_path)
+    assert (result.returncode, result.stdout) == (status, ""), result.stderr
+    assert all(word in result.stderr for word in words), result.stderr
+    assert (tmp_path / "log.txt").read_text() == "written before the end\n"
+
+
+def test_failed_ranks_are_listed(build, launch, tmp_path):
+    assert_passed(launch(2, build("endings", TRAPPING), "leave", cwd=tmp_path), 1)
+
+
+@pytest.mark.parametrize(
+    ("mode", "signal", "frame"),
+    [("divide", "SIGFPE", "divide_by_zero"), ("segfault", "SIGSEGV", "write_through_null")],
+)
+def test_own_crash_shows_its_frames(build, launch, tmp_path, mode, signal, frame):
+    result = launch(2, build("endings", TRAPPING), mode, check=False, cwd=tmp_path)
+    assert result.returncode != 0
+    assert f"Program received signal {signal}" in result.stderr
+    assert f"in {frame}" in result.stderr
+    assert "endings.f90:" in result.stderr
+    assert "goroutine" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("flags", "ranks"), [(OPTIMIZED, 3), ((*WIDE, "-fcheck=all"), 2)], ids=["optimized", "wide"]
+)
+def test_from_mpi(build, mpi, flags, ranks):
+    result = mpi.launch(ranks, build("from_mpi", flags, mpi))
+    assert result.stdout.count("passed") == ranks
+
+
+@pytest.mark.parametrize(
+    ("mode", "words"), [("abort", "the mesh is tangled"), ("stop", "MPI_COMM_NULL")]
+)
+def test_failure_ends_an_mpi_job(build, mpi, mode, words):
+    result = mpi.launch(2, build("from_mpi", OPTIMIZED, mpi), mode, check=False, timeout=20)
+    assert result.returncode != 0
+    assert words in result.stderr
+    assert "passed" not in result.stdout
