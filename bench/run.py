@@ -92,7 +92,8 @@ def describe(setup: Setup) -> str:
     machine = f"{model[1] if model else platform.machine()}, {len(os.sched_getaffinity(0))} CPUs"
     peers = ", ".join(peer.name for peer in setup.peers)
     settings = [f"{name}={value}" for name, value in os.environ.items() if name.startswith("PMR_")]
-    return "; ".join([machine, peers, f"pmr on {setup.memory} buffers", *settings])
+    load = f"load {os.getloadavg()[0]:.1f} at the start"
+    return "; ".join([machine, load, peers, f"pmr on {setup.memory} buffers", *settings])
 
 
 def measure(setup: Setup, names: list[str]) -> list[Line]:
@@ -114,8 +115,8 @@ def main() -> None:
     logging.basicConfig(format="%(message)s", level=level)
     with tempfile.TemporaryDirectory(prefix="pmr-bench-") as scratch:
         setup = prepare(options, (options.keep or Path(scratch)).absolute())
+        about = describe(setup)
         lines = measure(setup, options.rows)
-    about = describe(setup)
     shown = [line for line in lines if options.each_peer or not line.is_peer_detail]
     print(report.as_text(about, shown), end="")
     if options.markdown:
