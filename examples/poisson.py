@@ -71,8 +71,8 @@ def main() -> None:
     parser.add_argument("n", type=int, nargs="?", default=128, help="interior points per side")
     n = parser.parse_args().n
     comm = pmr.init()
-    if n < comm.size:
-        parser.error(f"each rank needs a row: n is {n}, and must be at least {comm.size}")
+    if not comm.size <= n <= 8192:
+        parser.error(f"n is {n}; it must be from {comm.size} (a row for each rank) to 8192")
 
     h = 1 / (n + 1)
     first, end = n * comm.rank // comm.size, n * (comm.rank + 1) // comm.size

@@ -70,8 +70,7 @@ static void end_wait(void *thread) {
 int gil_setup(void) {
   pmr_wait_hooks hooks = {sizeof hooks, begin_wait, wait_interrupted, end_wait};
   int status = pmr_set_wait_hooks(&hooks);
-  /* In a forked child the import still works; the calls that follow say what is wrong. */
-  if (status != PMR_SUCCESS && status != PMR_ERR_FORKED) {
+  if (status != PMR_SUCCESS) {
     raise_status(status);
     return -1;
   }

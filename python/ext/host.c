@@ -21,7 +21,9 @@ static int finish(Call *call, PyObject *result) {
   PyErr_Fetch(&kind, &value, &traceback);
   PyErr_NormalizeException(&kind, &value, &traceback);
   if (traceback) PyException_SetTraceback(value, traceback);
-  if (PyObject_SetAttrString(call->host, "failure", value) < 0) PyErr_WriteUnraisable(call->host);
+  PyObject *noted = PyObject_CallMethod(call->host, "note_failure", "(O)", value);
+  if (!noted) PyErr_WriteUnraisable(call->host);
+  Py_XDECREF(noted);
   Py_XDECREF(traceback);
   Py_XDECREF(value);
   Py_XDECREF(kind);

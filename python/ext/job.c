@@ -38,5 +38,6 @@ PyObject *job_finalize_at_exit(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(
   if (!joined) Py_RETURN_NONE; /* a C program that embeds Python keeps its job */
   ended_with_interpreter = true;
   int status = pmr_finalize();
-  return none_or_raise(status == PMR_ERR_FORKED ? PMR_SUCCESS : status);
+  /* A daemon thread that is still inside init has posted nothing. */
+  return none_or_raise(status == PMR_ERR_STATE ? PMR_SUCCESS : status);
 }

@@ -10,7 +10,7 @@ PyObject *allocate(PyObject *Py_UNUSED(module), PyObject *nbytes) {
   int64_t bytes;
   if (convert_integer(nbytes, "the array's size in bytes", 0, INT64_MAX, &bytes) < 0) return NULL;
   void *memory;
-  int status = pmr_alloc(bytes ? (size_t)bytes : 1, &memory); /* an empty array has an address too */
+  int status = pmr_alloc((size_t)bytes, &memory);
   if (status != PMR_SUCCESS) return raise_status(status);
   PyObject *owner = PyCapsule_New(memory, capsule_name, free_memory);
   if (!owner) {

@@ -26,9 +26,10 @@ class Handle:
 
     __slots__ = ()
 
-    def close(self) -> None:
-        """Free the handle. A second call does nothing."""
-        raise NotImplementedError
+    if TYPE_CHECKING:
+
+        def close(self) -> None:
+            """Free the handle; a second call does nothing. Each C type has its own."""
 
     def __enter__(self) -> Self:
         """Return the handle itself."""

@@ -51,7 +51,7 @@ class Host:
     """The functions of ``pmr_host_callbacks``, on a duplicate of a communicator."""
 
     failure: BaseException | None = None
-    """What a method last raised. The extension sets it."""
+    """The first exception from one of the methods."""
 
     def __init__(self, comm: MPI.Intracomm) -> None:
         from mpi4py import MPI
@@ -85,13 +85,19 @@ class Host:
         request.Wait()
 
     def abort(self, status: int) -> None:
-        """End the MPI job."""
-        self._running().Abort(status)
+        """End the MPI job. On another communicator, MPICH would wait for its ranks."""
+        self._running()
+        self._mpi.COMM_WORLD.Abort(status)
 
     def release(self) -> None:
         """Free the duplicate, unless ``MPI.Finalize()`` has come first."""
         if not self._mpi.Is_finalized():
             self._comm.Free()
+
+    def note_failure(self, failure: BaseException) -> None:
+        """Keep a method's exception, which cannot pass through the library."""
+        if self.failure is None:
+            self.failure = failure
 
     def _running(self) -> MPI.Intracomm:
         """Return the duplicate. MPI would answer a call after its end with an abort."""

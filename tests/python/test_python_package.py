@@ -1,0 +1,91 @@
+"""The package as its reader meets it: the import, the docstrings, the types and the manual."""
+
+import inspect
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from python_ranks import program
+
+import pmr
+
+pytestmark = pytest.mark.once
+
+MANUAL = Path(__file__).parents[2] / "docs/python.md"
+EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
+
+
+def test_importing_starts_nothing(run):
+    source = """
+        import os, sys, numpy
+
+        def state():
+            return os.listdir("/proc/self/task"), os.listdir("/proc/self/fd")
+
+        before = state()
+        import pmr
+        assert state() == before and "mpi4py" not in sys.modules
+        assert "libpmr_core" not in open("/proc/self/maps").read()
+        comm = pmr.init()
+        assert (comm.rank, comm.size, comm.allreduce(2.5)) == (0, 1, 2.5)
+        """
+    run(sys.executable, "-c", inspect.cleandoc(source))
+
+
+def test_an_unknown_setting_fails_init_and_can_be_mended(run):
+    source = """
+        try:
+            pmr.init()
+        except pmr.Error as error:
+            print(error)
+        os.environ["PMR_PROVIDER"] = "shm"
+        assert pmr.init().size == 1
+        """
+    assert "pigeon" in run(*program(source), env={"PMR_PROVIDER": "pigeon"}).stdout
+
+
+def test_every_public_name_has_a_docstring():
+    for name in pmr.__all__:
+        item = getattr(pmr, name)
+        assert item.__doc__, name
+        if inspect.isclass(item) and not issubclass(item, Exception):
+            for member in dir(item):
+                assert member.startswith("_") or getattr(item, member).__doc__, (name, member)
+
+
+def test_the_stubs_match_the_extension(run, tmp_path):
+    run(sys.executable, "-m", "mypy.stubtest", "pmr._native", cwd=tmp_path, timeout=180)
+
+
+def test_a_type_checker_knows_what_allreduce_returns(run, tmp_path):
+    source = """
+        import numpy as np
+        from numpy.typing import NDArray
+        from typing_extensions import assert_type
+        import pmr
+
+        def use(comm: pmr.Comm, x: NDArray[np.float32], buffer: bytearray) -> None:
+            assert_type(comm.allreduce(1.5), float)
+            assert_type(comm.allreduce(1, op="max"), int)
+            assert_type(comm.allreduce(np.float32(1)), np.float32)
+            assert_type(comm.allreduce(x, np.maximum), NDArray[np.float32])
+            assert_type(comm.allreduce(x, lambda a, b: a + b, out=x), NDArray[np.float32])
+            assert_type(comm.allreduce(buffer, out=buffer), bytearray)
+            with comm.connect(None) as link:
+                assert_type(link.send_window(x), pmr.Window)
+                link.send_window([1.0])  # type: ignore[arg-type]
+        """
+    command = sys.executable, "-m", "mypy", "--strict", "-c", inspect.cleandoc(source)
+    run(*command, cwd=tmp_path, timeout=180)
+
+
+@pytest.mark.parametrize("number", [n for n, text in enumerate(EXAMPLES) if "mpi4py" not in text])
+def test_the_manuals_examples_run(launch, number):
+    for ranks in 1, 4:
+        launch(ranks, sys.executable, "-c", EXAMPLES[number])
+
+
+def test_the_manuals_mpi4py_example_runs(mpi):
+    (example,) = (text for text in EXAMPLES if "mpi4py" in text)
+    mpi.launch(2, sys.executable, "-c", example)
