@@ -19,13 +19,13 @@ if(NOT go_answer MATCHES "go version [^0-9]*([0-9]+\\.[0-9]+)" OR CMAKE_MATCH_1 
   message(FATAL_ERROR "pmr needs Go ${go_needed} or newer, but ${go_found} says: ${go_answer}\n${go_remedy}")
 endif()
 
-# Go's cache sees no header outside a package's own folder, but it does see the C flags.
-file(GLOB cgo_headers CONFIGURE_DEPENDS cbind/include/*.h cbind/front/*.h)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${cgo_headers} go.mod)
-set(headers_hash "")
-foreach(header IN LISTS cgo_headers)
-  file(READ "${header}" text)
-  string(MD5 headers_hash "${headers_hash}${text}")
+# Go's cache sees neither these headers nor the version script, but it does see the C flags.
+file(GLOB unseen_inputs CONFIGURE_DEPENDS cbind/include/*.h cbind/gocore/exports.map)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unseen_inputs} go.mod)
+set(inputs_hash "")
+foreach(input IN LISTS unseen_inputs)
+  file(READ "${input}" text)
+  string(MD5 inputs_hash "${inputs_hash}${text}")
 endforeach()
 
 # These targets always run, since go knows best what is out of date.
@@ -33,13 +33,15 @@ set(go_build "${GO_EXECUTABLE}" build -trimpath -buildvcs=false -tags netgo,osus
 file(MAKE_DIRECTORY "${prefix}/bin" "${prefix}/lib")
 
 # -w drops the debug information but keeps the symbols, which the direct entry's check reads.
+# The linker finds the version script by its search path, as -ldflags cannot quote every name.
 # go writes a header beside its output, so the library is built outside lib/.
 set(core "${PROJECT_BINARY_DIR}/gocore/libpmr_core.so")
 add_custom_target(pmr_core ALL
   COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC='${CMAKE_C_COMPILER}' ${CMAKE_C_COMPILER_ARG1}"
-          "CGO_CFLAGS=-O2 -DPMR_HEADERS_HASH=${headers_hash}"
+          "LIBRARY_PATH=${PROJECT_SOURCE_DIR}/cbind/gocore:$ENV{LIBRARY_PATH}"
+          "CGO_CFLAGS=-O2 -DPMR_INPUTS_HASH=${inputs_hash}"
           ${go_build} -buildmode=c-shared -o "${core}"
-          "-ldflags=-w -extldflags \"'-Wl,--version-script=${PROJECT_SOURCE_DIR}/cbind/gocore/exports.map'\"" ./cbind/gocore
+          "-ldflags=-w -extldflags=-Wl,--version-script=exports.map" ./cbind/gocore
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${core}" "${prefix}/lib"
   BYPRODUCTS "${core}" "${prefix}/lib/libpmr_core.so"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"

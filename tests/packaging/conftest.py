@@ -1,0 +1,47 @@
+"""A copy of the sources, and a machine that has only Go and a C compiler to build it with."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def spaced_folder(tmp_path_factory):
+    """Makes a new folder, with spaces in its path."""
+
+    def make(name):
+        folder = tmp_path_factory.mktemp("packaging") / f"the {name} folder"
+        folder.mkdir()
+        return folder
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def copy_sources(spaced_folder):
+    def left_out(folder, names):
+        output = ["build", "dist"] if Path(folder) == ROOT else []
+        patterns = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", *output)
+        return patterns(folder, names)
+
+    return lambda: shutil.copytree(ROOT, spaced_folder("source") / "pmr", ignore=left_out)
+
+
+@pytest.fixture(scope="session")
+def only_tools(tmp_path_factory):
+    """only_tools(*names): variables under which just those and the C compiler can be found."""
+
+    def variables(*names):
+        folder = tmp_path_factory.mktemp("tools")
+        for name in ("cc", "as", "ld", "sh", "uname", *names):
+            path = shutil.which(name)
+            assert path, f"{name} is not on PATH"
+            (folder / name).symlink_to(path)
+        # gfortran puts this header where the C compiler finds it.
+        (folder / "ISO_Fortran_binding.h").write_text("#error this header comes with gfortran\n")
+        return {"PATH": folder, "CPATH": folder, "CC": None, "PYTHONPATH": None}
+
+    return variables

@@ -1,0 +1,184 @@
+"""The CMake build, and its install after a move and with the sources gone."""
+
+import re
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.once
+
+HERE = Path(__file__).resolve().parent
+BUILD_SECONDS = 600
+
+
+@pytest.fixture(scope="module")
+def cmake_build(run, copy_sources, spaced_folder, only_tools):
+    """Builds a new copy of the sources with make. Gives them, the build folder and a rebuild."""
+
+    def configure():
+        sources, folder = copy_sources(), spaced_folder("build")
+        variables = only_tools("go", "cmake", "make")
+        run("cmake", "-S", sources, "-B", folder, env=variables)
+
+        def build(*options):
+            run("cmake", "--build", folder, "-j2", *options, env=variables, timeout=BUILD_SECONDS)
+
+        build()
+        return sources, folder, build
+
+    return configure
+
+
+@pytest.fixture(scope="module")
+def prefix(run, cmake_build, spaced_folder):
+    sources, folder, _ = cmake_build()
+    first = spaced_folder("first")
+    run("cmake", "--install", folder, "--prefix", first)
+    shutil.rmtree(sources)
+    shutil.rmtree(folder)
+    return first.rename(spaced_folder("moved") / "prefix")
+
+
+@pytest.fixture
+def build_project(run, prefix, spaced_folder):
+    def build(name, *options):
+        folder = spaced_folder("project")
+        run("cmake", "-S", HERE / name, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", *options)
+        run("cmake", "--build", folder, "-j2", timeout=BUILD_SECONDS)
+        return folder
+
+    return build
+
+
+def test_installed_files(prefix):
+    assert {str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()} == {
+        "bin/pmr",
+        "include/pmr.h",
+        "include/pmr_mpi.h",
+        "lib/cmake/pmr/pmrConfig.cmake",
+        "lib/cmake/pmr/pmrConfigVersion.cmake",
+        "lib/libpmr.so",
+        "lib/libpmr.so.1",
+        "lib/libpmr_core.so",
+        "lib/pkgconfig/pmr.pc",
+        "share/pmr/fortran/pmr.f90",
+        "share/pmr/fortran/pmr_mpi.f90",
+    }
+
+
+def test_no_file_names_the_place_of_the_build(prefix, tmp_path_factory):
+    place = bytes(tmp_path_factory.getbasetemp())
+    assert [
+        path for path in prefix.rglob("*") if path.is_file() and place in path.read_bytes()
+    ] == []
+
+
+def test_soname_and_dependencies(run, prefix):
+    dynamic = run("readelf", "-d", prefix / "lib/libpmr.so").stdout
+    assert re.findall(r"\(SONAME\).*\[(.*)\]", dynamic) == ["libpmr.so.1"]
+    for library in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic):
+        assert re.match(r"lib(c|m|dl|pthread)\.so|ld-", library)
+
+
+def test_exports_are_the_header_and_the_fortran_shim(run, prefix):
+    symbols = run("nm", "-D", "--defined-only", prefix / "lib/libpmr.so.1").stdout
+    exported = set(re.findall(r"^\w+ [^A] ([^@\n]+)", symbols, re.MULTILINE))
+    header = run("cc", "-E", prefix / "include/pmr.h").stdout
+    declared = set(re.findall(r"^(?!typedef)\w.*\b(pmr_\w+)\(", header, re.MULTILINE))
+    shim = {name for name in exported if name.startswith("pmr_fortran_")}
+    assert shim
+    assert exported - shim == declared
+
+
+def test_calls_inside_the_library_are_bound_locally(run, prefix):
+    relocations = run("readelf", "-rW", prefix / "lib/libpmr.so.1").stdout
+    assert "dlopen" in relocations
+    assert re.findall(r"\bpmr_\w+", relocations) == []
+
+
+def test_core_keeps_its_symbols_and_exports_only_its_entries(run, prefix):
+    core = prefix / "lib/libpmr_core.so"
+    assert "runtime.memmove" in run("nm", core).stdout
+    exported = re.findall(
+        r"^\w+ [^A] (.+)", run("nm", "-D", "--defined-only", core).stdout, re.MULTILINE
+    )
+    assert exported
+    assert [name for name in exported if not name.startswith("pmrcore_")] == []
+
+
+def test_c_project(run, prefix, build_project):
+    folder = build_project("c_project")
+    run("ctest", "--output-on-failure", "--no-tests=error", cwd=folder)
+    assert run(prefix / "bin/pmr", "run", "-n", 4, folder / "ring").stdout == "4 ranks, sum 6\n"
+
+
+def test_fortran_project_compiles_the_module_with_its_flags(run, prefix, build_project):
+    folder = build_project(
+        "fortran_project", "-GNinja", "-DCMAKE_Fortran_FLAGS=-fdefault-integer-8"
+    )
+    job = run(prefix / "bin/pmr", "run", "-n", 3, folder / "total")
+    assert job.stdout == "sum 3 in 64 bits\n"
+    assert (
+        run("ninja", "-C", folder, "-t", "commands", "pmr_fortran").stdout.count("-integer-8") > 0
+    )
+
+
+def test_fortran_project_with_mpi(build_project, mpi):
+    folder = build_project("fortran_project", "-DWITH_MPI=ON", f"-DMPI_Fortran_COMPILER={mpi.fc}")
+    assert mpi.launch(3, folder / "total_mpi").stdout == "sum 3\n"
+
+
+@pytest.mark.parametrize(
+    ("request_words", "complaint"),
+    [("99", "compatible with requested version"), ("COMPONENTS fortran", "enabled Fortran")],
+)
+def test_find_package_refuses(run, prefix, tmp_path, request_words, complaint):
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.18)\n"
+        "project(user C)\n"
+        f"find_package(pmr {request_words} REQUIRED)\n"
+    )
+    result = run("cmake", ".", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=tmp_path, check=False)
+    assert result.returncode != 0
+    assert complaint in " ".join(result.stderr.split())
+
+
+@pytest.mark.parametrize("tool", ["pkg-config", "pmr config"])
+def test_flags_build_a_program(run, prefix, tmp_path, tool):
+    command = ("pkg-config", "pmr") if tool == "pkg-config" else (prefix / "bin/pmr", "config")
+    flags = run(*command, "--cflags", "--libs", env={"PKG_CONFIG_PATH": prefix / "lib/pkgconfig"})
+    run("cc", HERE / "c_project/ring.c", *shlex.split(flags.stdout), "-o", tmp_path / "ring")
+    assert run(prefix / "bin/pmr", "run", "-n", 2, tmp_path / "ring").stdout == "2 ranks, sum 1\n"
+
+
+def test_rebuild_picks_up_go_sources_and_the_version(run, cmake_build):
+    sources, folder, build = cmake_build()
+    for package in ("core/cmd/pmr", "cbind/gocore"):
+        added = 'package main\n\nfunc init() { println("added later") }\n'
+        (sources / package / "added.go").write_text(added)
+    header = sources / "cbind/include/pmr.h"
+    header.write_text(re.sub(r'(PMR_VERSION) ".*"', r'\1 "7.8.9"', header.read_text()))
+    build()
+
+    info = run(folder / "bin/pmr", "info")
+    assert "7.8.9" in info.stdout
+    assert "added later" in info.stderr
+    assert "added later" in run(folder / "tests/packaging/ctest/ring").stderr
+    assert "7.8.9" in (folder / "include/pmr.h").read_text()
+
+
+@pytest.mark.parametrize("version", [None, "1.9.7", "1.19.8"])
+def test_missing_or_old_go_is_named(run, only_tools, tmp_path, version):
+    variables = only_tools("cmake", "make")
+    if version:
+        go = variables["PATH"] / "go"
+        go.write_text(f"#!/bin/sh\necho go version go{version} linux/amd64\n")
+        go.chmod(0o755)
+    only_path = "-DCMAKE_FIND_USE_CMAKE_SYSTEM_PATH=OFF"
+    result = run("cmake", only_path, HERE.parents[1], cwd=tmp_path, env=variables, check=False)
+    message = " ".join(result.stderr.split())
+    assert result.returncode != 0
+    assert re.search(r"pmr needs Go 1\.\d+ or newer", message)
+    assert (f"go{version}" if version else "found no go command") in message

@@ -1,0 +1,168 @@
+"""pip installs from a wheel, an sdist and a git URL, used with the sources gone."""
+
+import os
+import re
+import shlex
+import shutil
+import signal
+import sys
+import sysconfig
+import zipfile
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.once
+
+HERE = Path(__file__).resolve().parent
+BUILD_SECONDS = 600
+STALE_FILES = (
+    f"build/lib.{sysconfig.get_platform()}-{sys.implementation.cache_tag}/pmr/stale.py",
+    "python/pmr/_native.stale.so",
+    "python/pmr/lib/libstale.so",
+    "cbind/front/stale.o",
+)
+SUM_OF_RANKS = """
+import numpy, pmr
+comm = pmr.init()
+total = comm.allreduce(numpy.full(3, comm.rank))
+if comm.rank == 0:
+    print(total.tolist(), pmr.__file__)
+"""
+
+
+@pytest.fixture(scope="module")
+def build_variables(only_tools):
+    return only_tools("go", "git")
+
+
+@pytest.fixture(scope="module")
+def archives(run, copy_sources, spaced_folder, build_variables):
+    """A wheel and an sdist, each made from a checkout that holds output of earlier builds."""
+    sources, folder = copy_sources(), spaced_folder("archive")
+    for name in STALE_FILES:
+        (sources / name).parent.mkdir(parents=True, exist_ok=True)
+        (sources / name).write_text("stale")
+    build = (sys.executable, "-m", "build", "--sdist", "--wheel", "--outdir", folder, sources)
+    run(*build, env=build_variables, timeout=BUILD_SECONDS)
+    shutil.rmtree(sources)
+    return {"wheel": next(folder.glob("*.whl")), "sdist": next(folder.glob("*.tar.gz"))}
+
+
+@pytest.fixture(scope="module")
+def install(run, spaced_folder, build_variables):
+    def install_in_new_environment(requirement):
+        folder = spaced_folder("environment")
+        run(sys.executable, "-m", "venv", folder)
+        pip = (folder / "bin/python", "-m", "pip", "install", "--no-compile", requirement)
+        run(*pip, env=build_variables, cwd=folder, timeout=BUILD_SECONDS)
+        return folder
+
+    return install_in_new_environment
+
+
+@pytest.fixture(scope="module")
+def from_wheel(install, archives):
+    return install(archives["wheel"])
+
+
+@pytest.fixture(scope="module")
+def from_sdist(install, archives):
+    return install(archives["sdist"])
+
+
+@pytest.fixture(scope="module")
+def from_git(run, install, copy_sources):
+    sources = copy_sources()
+    shutil.copy(HERE.parents[1] / ".gitignore", sources)
+    git = ("git", "-C", sources, "-c", "user.name=test", "-c", "user.email=test@example.org")
+    run(*git, "init")
+    run(*git, "add", ".")
+    run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Add the sources")
+    folder = install(f"git+{sources.as_uri()}")
+    shutil.rmtree(sources)
+    return folder
+
+
+@pytest.fixture(params=["from_wheel", "from_sdist", "from_git"])
+def environment(request):
+    return request.getfixturevalue(request.param)
+
+
+def package_of(environment):
+    return next(environment.glob("lib/python*/site-packages/pmr"))
+
+
+def test_python_job_runs_with_no_other_tool(run, environment, tmp_path):
+    variables = {"PATH": environment / "bin", "PYTHONPATH": None}
+    job = run("pmr", "run", "-n", 3, "python", "-c", SUM_OF_RANKS, env=variables, cwd=tmp_path)
+    assert job.stdout == f"[3, 3, 3] {package_of(environment)}/__init__.py\n"
+
+
+def test_c_program_builds_with_pmr_config(run, environment, tmp_path):
+    pmr = environment / "bin/pmr"
+    flags = shlex.split(run(pmr, "config", "--cflags", "--libs").stdout)
+    run("cc", HERE / "c_project/ring.c", *flags, "-o", tmp_path / "ring")
+    assert run(pmr, "run", "-n", 3, tmp_path / "ring").stdout == "3 ranks, sum 3\n"
+    assert str(package_of(environment)) in run("ldd", tmp_path / "ring").stdout
+
+
+def test_headers_fortran_sources_and_types_are_installed(run, environment):
+    package = package_of(environment)
+    sources = shlex.split(run(environment / "bin/pmr", "config", "--fortran", "--mpi").stdout)
+    assert sources == [f"{package}/share/pmr/fortran/{name}" for name in ("pmr.f90", "pmr_mpi.f90")]
+    for name in (*sources, "include/pmr_mpi.h", "lib/pkgconfig/pmr.pc", "py.typed", "_native.pyi"):
+        assert (package / name).is_file()
+
+
+def test_find_package_in_the_environment(run, from_wheel, tmp_path):
+    prefix = run(from_wheel / "bin/pmr", "config", "--prefix").stdout.rstrip("\n")
+    run("cmake", "-S", HERE / "c_project", "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={prefix}")
+    run("cmake", "--build", tmp_path)
+    assert run(tmp_path / "ring").stdout == "1 ranks, sum 0\n"
+
+
+def test_no_stale_output_is_packaged(run, archives):
+    with zipfile.ZipFile(archives["wheel"]) as wheel:
+        names = wheel.namelist()
+    names += run("tar", "-tf", archives["sdist"]).stdout.splitlines()
+    assert "pmr/lib/libpmr_core.so" in names
+    assert not {Path(name).name for name in names} & {Path(name).name for name in STALE_FILES}
+
+
+def test_extension_finds_the_library_beside_it(run, from_wheel):
+    extension = next(package_of(from_wheel).glob("_native.*.so"))
+    dynamic = run("readelf", "-d", extension).stdout
+    assert re.findall(r"\(R(?:UN)?PATH\).*\[(.*)\]", dynamic) == ["$ORIGIN/lib"]
+    assert "libpython" not in dynamic
+
+
+def test_every_part_has_the_header_version(run, archives, from_wheel):
+    header = (package_of(from_wheel) / "include/pmr.h").read_text()
+    version = re.search(r'#define PMR_VERSION "(.+)"', header)[1]
+    assert archives["wheel"].name.startswith(f"pmr_hpc-{version}-")
+    assert version in run(from_wheel / "bin/pmr", "info").stdout
+    pkg_config = {"PKG_CONFIG_PATH": package_of(from_wheel) / "lib/pkgconfig"}
+    assert run("pkg-config", "--modversion", "pmr", env=pkg_config).stdout == f"{version}\n"
+
+
+def test_script_imports_neither_pmr_nor_numpy(run, from_wheel):
+    report = run(from_wheel / "bin/pmr", "info", env={"PYTHONPROFILEIMPORTTIME": 1}).stderr
+    imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    assert "_pmr_command" in imported
+    assert not imported & {"pmr", "numpy"}
+
+
+def test_script_does_not_pass_on_ignored_signals(run, from_wheel):
+    job = run(from_wheel / "bin/pmr", "run", "-n", 1, "grep", "SigIgn", "/proc/self/status")
+    ignored = int(job.stdout.split()[1], 16)
+    assert not ignored & (1 << signal.SIGPIPE - 1 | 1 << signal.SIGXFSZ - 1)
+
+
+@pytest.mark.parametrize("ctype", [None, "C", "C.UTF-8"])
+def test_script_keeps_the_locale_and_odd_bytes(run, from_wheel, ctype):
+    odd = b"two\nlines = \xff"
+    variables = {"LANG": None, "LC_ALL": None, "LC_CTYPE": ctype, "ODD": os.fsdecode(odd)}
+    show = ("sh", "-c", 'printf "%s|%s|%s\n" "${LC_CTYPE-None}" "$ODD" "$0"', os.fsdecode(odd))
+    job = run(from_wheel / "bin/pmr", "run", "-n", 1, *show, env=variables, text=False)
+    assert job.stdout == b"|".join([str(ctype).encode(), odd, odd]) + b"\n"
