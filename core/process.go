@@ -41,7 +41,7 @@ func openSession(environ []string) (*session, error) {
 		return nil, err
 	}
 	endpoint, err := transfer.Open(func(host provider.Host) []provider.Provider {
-		return []provider.Provider{null.New(), self.New(host), shm.New(host, chosen.CMA)}
+		return []provider.Provider{null.New(host), self.New(host), shm.New(host, chosen.CMA)}
 	}, chosen.Debug)
 	if err != nil {
 		return nil, err

@@ -1,6 +1,6 @@
 // Package provider is the interface between the transfer layer and the ways to move bytes.
 // A provider makes each end's ring segment visible to the other end; it knows nothing of
-// windows, collectives or languages. Package providertest holds the suite that each must pass.
+// windows, collectives or languages. Package conformance holds the suite that each must pass.
 package provider
 
 import (

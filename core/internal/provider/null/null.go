@@ -10,7 +10,7 @@ import (
 type void struct{}
 
 // New returns the provider.
-func New() provider.Provider { return void{} }
+func New(provider.Host) provider.Provider { return void{} }
 
 func (void) Name() string { return "null" }
 

@@ -1,0 +1,211 @@
+// Package conformance is the test suite that every provider must pass. It drives a provider
+// through the transfer layer, between real endpoints with real sockets and memory.
+package conformance
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/direct"
+	"pmr/core/internal/element"
+	"pmr/core/internal/fault"
+	"pmr/core/internal/layout"
+	"pmr/core/internal/offheap"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/transfer"
+)
+
+// Reach says whom a provider connects a process to.
+type Reach int
+
+// The reaches.
+const (
+	Others Reach = iota
+	Itself
+	Nobody
+)
+
+// Subject is a provider under test.
+type Subject struct {
+	New   func(provider.Host) provider.Provider
+	Reach Reach
+}
+
+const (
+	deadline = 20 * time.Second
+	sentinel = 0xa5
+	margin   = 67 // around each buffer, which so lies at an odd address
+)
+
+var goroutine transfer.Caller
+
+// process is an endpoint and the peer that it tests against.
+type process struct {
+	t        *testing.T
+	endpoint *transfer.Endpoint
+	peer     *control.Peer
+	leave    func()
+}
+
+func (s Subject) open(t *testing.T) *process {
+	endpoint, err := transfer.Open(func(host provider.Host) []provider.Provider { return []provider.Provider{s.New(host)} }, false)
+	check(t, err)
+	endpoint.Start()
+	p := &process{t: t, endpoint: endpoint, leave: sync.OnceFunc(func() { endpoint.Close(goroutine) })}
+	t.Cleanup(p.leave)
+	return p
+}
+
+// pair returns two processes, which are one and the same unless the provider reaches others.
+func (s Subject) pair(t *testing.T) (a, b *process) {
+	a = s.open(t)
+	if b = a; s.Reach == Others {
+		b = s.open(t)
+	}
+	if s.Reach != Nobody {
+		a.peer, b.peer = a.endpoint.Node.Peer(b.endpoint.Node.Address()), b.endpoint.Node.Peer(a.endpoint.Node.Address())
+	}
+	return a, b
+}
+
+func check(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// end is one end of a channel.
+type end struct {
+	*process
+	link *transfer.Link
+}
+
+func (p *process) connect(send, receive int32) *end {
+	link, err := p.endpoint.Connect(p.peer, 0, provider.Key{Context: 7, Send: send, Receive: receive})
+	check(p.t, err)
+	return &end{p, link}
+}
+
+func (s Subject) ends(t *testing.T) (a, b *end) {
+	first, second := s.pair(t)
+	return first.connect(1, 2), second.connect(2, 1)
+}
+
+func (e *end) locked(do func()) {
+	if e.link.Lock(goroutine) {
+		defer e.link.Unlock(goroutine)
+		do()
+	}
+}
+
+func (e *end) close() {
+	if e.link.Lock(goroutine) && e.link.Flush(goroutine, nil) {
+		e.link.Close()
+	}
+}
+
+// window is a window between two margins of sentinels.
+type window struct {
+	*end
+	state        *direct.Window
+	memory, data []byte
+}
+
+// options vary a window. The zero value is plain bytes in private memory.
+type options struct {
+	element element.Type
+	region  uint64 // the id of a shared region to make for it
+	sparse  bool   // use every second byte
+}
+
+func (e *end) window(receives bool, size int, o options) *window {
+	array := layout.Array{Element: o.element, Shape: []int64{int64(size) / int64(o.element.Size())}}
+	if o.sparse {
+		array.Strides, size = []int64{2}, 2*size
+	}
+	mapping, fd, err := offheap.Shared("test", uintptr(size+2*margin))
+	check(e.t, err)
+	record, err := offheap.Private(unsafe.Sizeof(direct.Window{}))
+	check(e.t, err)
+	e.t.Cleanup(func() {
+		e.leave() // its helper must not meet unmapped windows
+		mapping.Unmap()
+		record.Unmap()
+	})
+	defer func() { _ = unix.Close(fd) }()
+
+	w := &window{end: e, state: (*direct.Window)(offheap.At(record.Address)), memory: offheap.Bytes(mapping.Address, mapping.Bytes)}
+	copy(w.memory, bytes.Repeat([]byte{sentinel}, len(w.memory)))
+	w.data = w.memory[margin : margin+size]
+	array.Address, w.state.Receives = mapping.Address+margin, receives
+	check(e.t, w.state.Set(&array))
+	var region *provider.Region
+	if o.region != 0 {
+		region = &provider.Region{ID: o.region, Address: mapping.Address, Bytes: mapping.Bytes, FD: fd}
+	}
+	e.locked(func() { err = e.link.Adopt(w.state, region) })
+	check(e.t, err)
+	return w
+}
+
+func (e *end) sender(message []byte) *window {
+	w := e.window(false, len(message), options{})
+	copy(w.data, message)
+	return w
+}
+
+func (e *end) receiver(size int) *window { return e.window(true, size, options{}) }
+
+func (w *window) post() *window { return w.postBytes(w.state.Bytes) }
+
+func (w *window) postBytes(n uintptr) *window {
+	w.locked(func() { w.link.Post(w.state, n) })
+	return w
+}
+
+func (w *window) Poll(transfer.Caller) (progress direct.Progress, _ error) {
+	w.locked(func() { progress = transfer.ProgressOf(w.link.Advance(), w.state.Complete) })
+	return progress, nil
+}
+
+// wait waits on this end alone, so any help that the other end gives is its helper's.
+func (w *window) wait(want fault.Code) {
+	w.t.Helper()
+	check(w.t, w.endpoint.Await(goroutine, deadline, true, w))
+	w.locked(func() { w.state.Collect(direct.Idle) })
+	if w.state.Fault != want {
+		w.t.Fatalf("the transfer ended with fault %d, not %d", w.state.Fault, want)
+	}
+}
+
+// expect waits for a message, and checks that nothing else was written. It resets the buffer.
+func (w *window) expect(message []byte) {
+	w.t.Helper()
+	w.wait(fault.None)
+	if got := w.data[:w.state.Received]; !bytes.Equal(got, message) {
+		w.t.Fatalf("received %d bytes that differ from the %d sent", len(got), len(message))
+	}
+	copy(w.data, bytes.Repeat([]byte{sentinel}, len(message)))
+	w.expectUntouched()
+}
+
+func (w *window) expectUntouched() {
+	w.t.Helper()
+	if bytes.Count(w.memory, []byte{sentinel}) != len(w.memory) {
+		w.t.Fatal("bytes outside the message were written")
+	}
+}
+
+func randomBytes(n int) []byte {
+	message := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{byte(rand.Uint32()), byte(rand.Uint32())}).Read(message)
+	return message
+}
