@@ -90,7 +90,7 @@ func (c *Comm) swapCards(caller Caller) ([]card, error) {
 		return nil, err
 	}
 	blobs, err := c.job.Allgather(blob, func() error {
-		if caller.Interrupted != nil && caller.Interrupted(caller.Token) {
+		if caller.Interrupts() {
 			return c.fail(fault.Interrupted, "interrupted while waiting for the other ranks to start")
 		}
 		return nil

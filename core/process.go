@@ -2,6 +2,7 @@ package core
 
 import (
 	"sync"
+	"time"
 
 	"pmr/core/internal/boot"
 	"pmr/core/internal/control"
@@ -54,8 +55,11 @@ func openSession(environ []string) (*session, error) {
 
 // Init joins the job that environ describes, or returns the world that was joined before.
 func (p *Process) Init(caller Caller, environ []string) (*Comm, error) {
-	if !p.initMu.TryLock() {
-		return nil, fault.New(fault.State, "another init is still waiting for the other ranks; let it finish first")
+	for !p.initMu.TryLock() { // another thread may be waiting for the other ranks
+		if caller.Interrupts() {
+			return nil, fault.New(fault.Interrupted, "interrupted while waiting for another init")
+		}
+		time.Sleep(100 * time.Microsecond)
 	}
 	defer p.initMu.Unlock()
 	p.mu.Lock()

@@ -2,7 +2,7 @@
 // init, and it turns the front's calls into those of package core.
 package main
 
-// #cgo CFLAGS: -I${SRCDIR}/../include
+// #cgo CFLAGS: -I../include
 // #include "callbacks.h"
 import "C"
 

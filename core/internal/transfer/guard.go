@@ -17,6 +17,9 @@ type Caller struct {
 	Token       uintptr
 }
 
+// Interrupts reports whether the caller wants its wait to end.
+func (c Caller) Interrupts() bool { return c.Interrupted != nil && c.Interrupted(c.Token) }
+
 // probationCalls is how often in a row a thread must call before it owns state that it took from
 // another. Threads that take turns then pay for a lock, and not for a fence of the whole process.
 const probationCalls = 64

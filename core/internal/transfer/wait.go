@@ -78,8 +78,8 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 		}
 		othersMoved := e.sweep(c)
 		t := now()
-		if t-askedAt >= longestNap/2 && c.Interrupted != nil {
-			if askedAt = t; c.Interrupted(c.Token) {
+		if t-askedAt >= longestNap/2 {
+			if askedAt = t; c.Interrupts() {
 				return ErrInterrupted
 			}
 		}
