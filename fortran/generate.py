@@ -11,8 +11,8 @@ REGION = re.compile(
     r"^( *)(! begin generated: (\w+)\n).*?^( *! end generated\n)", re.DOTALL | re.MULTILINE
 )
 
-# Calls that take one handle and nothing else.
-HANDLE_CALLS = {
+# Calls that take one handle and nothing else; shim/steps.c has their bodies.
+STEPS = {
     "comm": ("barrier", "comm_free"),
     "connection": ("connection_free",),
     "window": ("window_init", "window_post", "window_wait", "window_free"),
@@ -36,13 +36,14 @@ TYPES = (
 )
 RANKS = range(1, 8)
 
-HANDLE_CALL = """\
-recursive subroutine pmr_{name}({handle}, stat, errmsg)
-  type(pmr_{handle}), intent(in) :: {handle}
-  integer, intent(out), optional :: stat
-  character(*), intent(inout), optional :: errmsg
-  call finish(c_{name}({handle}%handle), 'pmr_{name}', stat, errmsg)
-end subroutine
+# Each needs an interface body: through procedure(...), gfortran 12 omits some descriptors.
+STEP = """\
+  subroutine pmr_{name}({handle}, stat, errmsg) bind(C, name='pmr_fortran_{name}')
+    import
+    type(pmr_{handle}), intent(in) :: {handle}
+    integer(c_default), intent(out), optional :: stat(..)
+    type(*), intent(inout), optional :: errmsg(..)
+  end subroutine
 """
 
 ALLOC = """\
@@ -94,10 +95,6 @@ end subroutine
 """
 
 
-def handle_calls():
-    return [(handle, name) for handle, names in HANDLE_CALLS.items() for name in names]
-
-
 def statement(keyword, names):
     """`keyword :: names`, continued over as many lines as it takes."""
     lines = textwrap.wrap(f"{keyword} :: {', '.join(names)}", 96, subsequent_indent="  ")
@@ -105,11 +102,10 @@ def statement(keyword, names):
 
 
 def declarations():
-    parts = [statement("public", [f"pmr_{name}" for _, name in handle_calls()])]
-    parts += [
-        f"procedure(c_handle_call), bind(C, name='pmr_{name}') :: c_{name}\n"
-        for _, name in handle_calls()
-    ]
+    steps = [(handle, name) for handle, names in STEPS.items() for name in names]
+    bodies = "\n".join(STEP.format(handle=handle, name=name) for handle, name in steps)
+    parts = [statement("public", [f"pmr_{name}" for _, name in steps])]
+    parts.append(f"interface\n{bodies}end interface\n\n")
     for generic in ("alloc", "free", "send_window_alloc", "recv_window_alloc"):
         specifics = statement("procedure", [f"{generic}_{suffix}" for suffix, _, _ in TYPES])
         parts.append(f"interface pmr_{generic}\n{textwrap.indent(specifics, '  ')}end interface\n")
@@ -122,7 +118,7 @@ def procedures():
 
     remap = "\n".join(f"  rank ({rank}); array({bounds(rank)}) => flat" for rank in RANKS)
     nullify = "\n".join(f"  rank ({rank}); nullify (array)" for rank in RANKS)
-    parts = [HANDLE_CALL.format(handle=handle, name=name) for handle, name in handle_calls()]
+    parts = []
     for suffix, fortran_type, element in TYPES:
         names = {"suffix": suffix, "type": fortran_type, "element": element}
         parts += [ALLOC.format(remap=remap, **names), FREE.format(nullify=nullify, **names)]

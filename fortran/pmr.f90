@@ -180,11 +180,6 @@ module pmr
   end interface
 
   abstract interface
-    integer(c_int) function c_handle_call(handle) bind(C)
-      import
-      type(c_ptr), value :: handle
-    end function
-
     pure integer(c_int) function c_handle_query(handle) bind(C)
       import
       type(c_ptr), value :: handle
@@ -209,7 +204,6 @@ module pmr
     end function
   end interface
 
-  procedure(c_handle_call), bind(C, name='pmr_free') :: c_free
   procedure(c_handle_query), bind(C, name='pmr_rank') :: c_rank
   procedure(c_handle_query), bind(C, name='pmr_size') :: c_size
   procedure(c_test_call), bind(C, name='pmr_window_test') :: c_window_test
@@ -324,6 +318,11 @@ module pmr
       type(c_ptr), intent(inout) :: buffer
     end function
 
+    integer(c_int) function c_free(buffer) bind(C, name='pmr_free')
+      import
+      type(c_ptr), value :: buffer
+    end function
+
     integer(c_int) function c_set_wait_hooks(hooks) bind(C, name='pmr_set_wait_hooks')
       import
       type(pmr_wait_hooks), intent(in), optional :: hooks
@@ -341,17 +340,85 @@ module pmr
   public :: pmr_barrier, pmr_comm_free, pmr_connection_free, pmr_window_init, pmr_window_post, &
     pmr_window_wait, pmr_window_free, pmr_exchange_start, pmr_exchange_wait, pmr_exchange_run, &
     pmr_exchange_free
-  procedure(c_handle_call), bind(C, name='pmr_barrier') :: c_barrier
-  procedure(c_handle_call), bind(C, name='pmr_comm_free') :: c_comm_free
-  procedure(c_handle_call), bind(C, name='pmr_connection_free') :: c_connection_free
-  procedure(c_handle_call), bind(C, name='pmr_window_init') :: c_window_init
-  procedure(c_handle_call), bind(C, name='pmr_window_post') :: c_window_post
-  procedure(c_handle_call), bind(C, name='pmr_window_wait') :: c_window_wait
-  procedure(c_handle_call), bind(C, name='pmr_window_free') :: c_window_free
-  procedure(c_handle_call), bind(C, name='pmr_exchange_start') :: c_exchange_start
-  procedure(c_handle_call), bind(C, name='pmr_exchange_wait') :: c_exchange_wait
-  procedure(c_handle_call), bind(C, name='pmr_exchange_run') :: c_exchange_run
-  procedure(c_handle_call), bind(C, name='pmr_exchange_free') :: c_exchange_free
+  interface
+    subroutine pmr_barrier(comm, stat, errmsg) bind(C, name='pmr_fortran_barrier')
+      import
+      type(pmr_comm), intent(in) :: comm
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_comm_free(comm, stat, errmsg) bind(C, name='pmr_fortran_comm_free')
+      import
+      type(pmr_comm), intent(in) :: comm
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_connection_free(connection, stat, errmsg) bind(C, name='pmr_fortran_connection_free')
+      import
+      type(pmr_connection), intent(in) :: connection
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_window_init(window, stat, errmsg) bind(C, name='pmr_fortran_window_init')
+      import
+      type(pmr_window), intent(in) :: window
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_window_post(window, stat, errmsg) bind(C, name='pmr_fortran_window_post')
+      import
+      type(pmr_window), intent(in) :: window
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_window_wait(window, stat, errmsg) bind(C, name='pmr_fortran_window_wait')
+      import
+      type(pmr_window), intent(in) :: window
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_window_free(window, stat, errmsg) bind(C, name='pmr_fortran_window_free')
+      import
+      type(pmr_window), intent(in) :: window
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_exchange_start(exchange, stat, errmsg) bind(C, name='pmr_fortran_exchange_start')
+      import
+      type(pmr_exchange), intent(in) :: exchange
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_exchange_wait(exchange, stat, errmsg) bind(C, name='pmr_fortran_exchange_wait')
+      import
+      type(pmr_exchange), intent(in) :: exchange
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_exchange_run(exchange, stat, errmsg) bind(C, name='pmr_fortran_exchange_run')
+      import
+      type(pmr_exchange), intent(in) :: exchange
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+
+    subroutine pmr_exchange_free(exchange, stat, errmsg) bind(C, name='pmr_fortran_exchange_free')
+      import
+      type(pmr_exchange), intent(in) :: exchange
+      integer(c_default), intent(out), optional :: stat(..)
+      type(*), intent(inout), optional :: errmsg(..)
+    end subroutine
+  end interface
+
   interface pmr_alloc
     procedure :: alloc_i1, alloc_i2, alloc_i4, alloc_i8, alloc_r4, alloc_r8, alloc_c4, alloc_c8, &
       alloc_l1, alloc_l2, alloc_l4, alloc_l8
@@ -384,16 +451,7 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     if (present(stat)) stat = code
-    if (code /= ok) call report(code, procedure, stat, errmsg)
-  end subroutine
-
-  ! Apart from finish, which is then small enough to be inlined.
-  recursive subroutine report(code, procedure, stat, errmsg)
-    integer(c_int), value :: code
-    character(*), intent(in) :: procedure
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call c_report(code, procedure//c_null_char, stat, errmsg)
+    if (code /= ok) call c_report(code, procedure//c_null_char, stat, errmsg)
   end subroutine
 
   recursive integer(c_int) function refuse(message)
@@ -837,83 +895,6 @@ contains
   end subroutine
 
   ! begin generated: procedures
-  recursive subroutine pmr_barrier(comm, stat, errmsg)
-    type(pmr_comm), intent(in) :: comm
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_barrier(comm%handle), 'pmr_barrier', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_comm_free(comm, stat, errmsg)
-    type(pmr_comm), intent(in) :: comm
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_comm_free(comm%handle), 'pmr_comm_free', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_connection_free(connection, stat, errmsg)
-    type(pmr_connection), intent(in) :: connection
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_connection_free(connection%handle), 'pmr_connection_free', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_window_init(window, stat, errmsg)
-    type(pmr_window), intent(in) :: window
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_window_init(window%handle), 'pmr_window_init', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_window_post(window, stat, errmsg)
-    type(pmr_window), intent(in) :: window
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_window_post(window%handle), 'pmr_window_post', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_window_wait(window, stat, errmsg)
-    type(pmr_window), intent(in) :: window
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_window_wait(window%handle), 'pmr_window_wait', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_window_free(window, stat, errmsg)
-    type(pmr_window), intent(in) :: window
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_window_free(window%handle), 'pmr_window_free', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_exchange_start(exchange, stat, errmsg)
-    type(pmr_exchange), intent(in) :: exchange
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_exchange_start(exchange%handle), 'pmr_exchange_start', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_exchange_wait(exchange, stat, errmsg)
-    type(pmr_exchange), intent(in) :: exchange
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_exchange_wait(exchange%handle), 'pmr_exchange_wait', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_exchange_run(exchange, stat, errmsg)
-    type(pmr_exchange), intent(in) :: exchange
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_exchange_run(exchange%handle), 'pmr_exchange_run', stat, errmsg)
-  end subroutine
-
-  recursive subroutine pmr_exchange_free(exchange, stat, errmsg)
-    type(pmr_exchange), intent(in) :: exchange
-    integer, intent(out), optional :: stat
-    character(*), intent(inout), optional :: errmsg
-    call finish(c_exchange_free(exchange%handle), 'pmr_exchange_free', stat, errmsg)
-  end subroutine
-
   recursive subroutine alloc_i1(array, lower, upper, stat, errmsg)
     integer(c_int8_t), pointer, intent(inout) :: array(..)
     class(*), intent(in) :: lower(..), upper(..)

@@ -88,4 +88,4 @@ def test_bad_size_is_refused(command, launch, language, arguments):
 def test_too_many_ranks_are_refused(command, launch, language):
     result = launch(3, *command(language), 2, check=False)
     assert (result.returncode, result.stdout) == (2, "")
-    assert re.search(r"\bn\b.*\b2\b.*\b3\b", result.stderr)
+    assert re.search(r"\bn\b.*\b2\b.*\b3\b.* rank", result.stderr)

@@ -10,23 +10,19 @@ typedef struct view {
   int64_t strides[DESCRIPTOR_MAX_RANK];
 } view;
 
-/* A logical holds 0 or 1, so the integer of its size can stand for it. */
+/* By class and kind; the rest are PMR_BYTES. A logical holds 0 or 1, so the integer of its size can
+ * stand for it. */
+enum { LARGEST_KIND = 8 };
+static const uint8_t element_types[FORTRAN_COMPLEX + 1][LARGEST_KIND + 1] = {
+    [FORTRAN_INTEGER] = {[1] = PMR_INT8, [2] = PMR_INT16, [4] = PMR_INT32, [8] = PMR_INT64},
+    [FORTRAN_LOGICAL] = {[1] = PMR_BOOL, [2] = PMR_INT16, [4] = PMR_INT32, [8] = PMR_INT64},
+    [FORTRAN_REAL] = {[4] = PMR_FLOAT32, [8] = PMR_FLOAT64},
+    [FORTRAN_COMPLEX] = {[4] = PMR_COMPLEX64, [8] = PMR_COMPLEX128},
+};
+
 static inline pmr_type element_type(const descriptor *array) {
-  switch (array->type) {
-  case FORTRAN_TYPE(FORTRAN_LOGICAL, 1): return PMR_BOOL;
-  case FORTRAN_TYPE(FORTRAN_INTEGER, 1): return PMR_INT8;
-  case FORTRAN_TYPE(FORTRAN_LOGICAL, 2):
-  case FORTRAN_TYPE(FORTRAN_INTEGER, 2): return PMR_INT16;
-  case FORTRAN_TYPE(FORTRAN_LOGICAL, 4):
-  case FORTRAN_TYPE(FORTRAN_INTEGER, 4): return PMR_INT32;
-  case FORTRAN_TYPE(FORTRAN_LOGICAL, 8):
-  case FORTRAN_TYPE(FORTRAN_INTEGER, 8): return PMR_INT64;
-  case FORTRAN_TYPE(FORTRAN_REAL, 4): return PMR_FLOAT32;
-  case FORTRAN_TYPE(FORTRAN_REAL, 8): return PMR_FLOAT64;
-  case FORTRAN_TYPE(FORTRAN_COMPLEX, 4): return PMR_COMPLEX64;
-  case FORTRAN_TYPE(FORTRAN_COMPLEX, 8): return PMR_COMPLEX128;
-  default: return PMR_BYTES;
-  }
+  unsigned class = FORTRAN_CLASS(array->type), kind = FORTRAN_KIND(array->type);
+  return class <= FORTRAN_COMPLEX && kind <= LARGEST_KIND ? element_types[class][kind] : PMR_BYTES;
 }
 
 static const char *class_name(const descriptor *array) {
@@ -144,8 +140,8 @@ static inline __attribute__((always_inline)) void allreduce(pmr_comm *comm, cons
   pmr_type type = element_type(in);
   bool plain = count > 0 && type != PMR_BYTES && !is_logical_arithmetic(in, op) &&
                (in == out || (in->type == out->type && contiguous_count(out) == count));
-  int code = plain ? pmr_allreduce(comm, in->data, out->data, count, type, op)
-                   : allreduce_general(comm, in, out, op);
+  int code = __builtin_expect(plain, 1) ? pmr_allreduce(comm, in->data, out->data, count, type, op)
+                                        : allreduce_general(comm, in, out, op);
   if (code != PMR_SUCCESS || stat) pmr_fortran_report(code, "pmr_allreduce", stat, errmsg);
 }
 

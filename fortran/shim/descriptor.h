@@ -21,6 +21,7 @@ enum {
 
 #define FORTRAN_TYPE(class, kind) ((class) + ((kind) << 8))
 #define FORTRAN_CLASS(type) ((type)&0xff)
+#define FORTRAN_KIND(type) ((uint16_t)(type) >> 8)
 
 typedef struct descriptor_axis {
   ptrdiff_t lower_bound;

@@ -159,13 +159,6 @@ contains
     call pmr_allreduce(world, a(:, 3:2), pmr_sum)
     call pmr_allreduce(world, [integer ::], a(3:2, :), pmr_sum)
     call expect(all(a == numbers), 'no elements')
-    call rows_of_assumed_size(a)
-    call expect(all(a(:, :2) == ranks*numbers(:, :2) .and. a(:, 3:) == numbers(:, 3:)), 'a section of assumed size')
-  end subroutine
-
-  subroutine rows_of_assumed_size(a)
-    integer, intent(inout) :: a(4, *)
-    call pmr_allreduce(world, a(:, 1:2), pmr_sum)
   end subroutine
 
   subroutine functions()

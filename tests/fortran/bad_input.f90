@@ -32,7 +32,7 @@ program bad_input
   a = 1
   call stat_and_errmsg()
   call handles_and_numbers()
-  call arrays(a)
+  call missing_arrays()
   call reductions()
   call messages()
   call timeouts()
@@ -46,7 +46,7 @@ contains
     character(3) :: word
     errmsg = 'unchanged'
     call pmr_barrier(world, stat, errmsg)
-    call expect(stat == pmr_success .and. errmsg == 'unchanged', 'success in a wrapper')
+    call expect(stat == pmr_success .and. errmsg == 'unchanged', 'success in a step')
     stat = -1
     call pmr_allreduce(world, a, pmr_max, stat, errmsg)
     call expect(stat == pmr_success .and. errmsg == 'unchanged', 'success in a direct call')
@@ -75,6 +75,7 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
+    call pmr_barrier(world, stat, errmsg)
     call pmr_allreduce(world, x, op, stat, errmsg)
   end subroutine
 
@@ -122,24 +123,14 @@ contains
     call expect(.not. associated(own), 'no buffer after a failure')
   end subroutine
 
-  subroutine arrays(assumed_size)
-    real(dp), target, asynchronous, intent(inout) :: assumed_size(4, *)
+  subroutine missing_arrays()
     real(dp), allocatable, target, asynchronous :: gone(:)
-    call window_on(assumed_size)
-    call expect_error(pmr_err_argument, 'assumed size')
     allocate (gone(3))
     deallocate (gone)
     call pmr_recv_window(link, gone, r, stat, errmsg)
     call expect_error(pmr_err_argument, 'not allocated')
     call pmr_allreduce(world, gone, pmr_sum, stat, errmsg)
     call expect_error(pmr_err_argument, 'not allocated')
-  end subroutine
-
-  subroutine window_on(array)
-    real(dp), target, asynchronous, intent(inout) :: array(..)
-    call pmr_allreduce(world, array, pmr_sum, stat, errmsg)
-    call expect_error(pmr_err_argument, 'assumed size')
-    call pmr_send_window(link, array, s, stat, errmsg)
   end subroutine
 
   subroutine reductions()

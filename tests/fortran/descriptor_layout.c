@@ -31,6 +31,7 @@ SAME(FORTRAN_TYPE(FORTRAN_REAL, 8), CFI_type_double);
 SAME(FORTRAN_TYPE(FORTRAN_COMPLEX, 4), CFI_type_float_Complex);
 SAME(FORTRAN_TYPE(FORTRAN_CHARACTER, 1), CFI_type_char);
 SAME(FORTRAN_CLASS(CFI_type_double), CFI_type_Real);
+SAME(FORTRAN_KIND(CFI_type_double), 8);
 SAME(FORTRAN_POLYMORPHIC, CFI_type_other);
 
 int main(void) {

@@ -29,6 +29,8 @@ program endings
     case ('leave')
       stop
     case ('wrapper')
+      call pmr_window_post_bytes(no_window, 8)
+    case ('step')
       call pmr_window_post(no_window)
     case ('direct')
       call pmr_allreduce(world, x, pmr_bxor)

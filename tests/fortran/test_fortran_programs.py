@@ -45,6 +45,12 @@ def test_bad_input_with_stat(build, launch, flags):
     assert_passed(launch(2, build("bad_input", flags)), 2)
 
 
+@pytest.mark.once
+def test_assumed_size_arrays(build, launch):
+    # From version 15, gfortran warns of these itself.
+    assert_passed(launch(2, build("assumed_size", (*OPTIMIZED, "-w"))), 2)
+
+
 def test_openmp_threads_on_their_own_connections(build, launch):
     assert_passed(launch(2, build("threads", (*CHECKED, "-fopenmp"))), 2)
 
@@ -52,7 +58,8 @@ def test_openmp_threads_on_their_own_connections(build, launch):
 @pytest.mark.parametrize(
     ("mode", "status", "words"),
     [
-        ("wrapper", 1, ["pmr_window_post: ", "window"]),
+        ("wrapper", 1, ["pmr_window_post_bytes: ", "window"]),
+        ("step", 1, ["pmr_window_post: ", "window"]),
         ("direct", 1, ["pmr_allreduce: ", "bxor"]),
         ("errmsg", 1, ["pmr_allreduce: ", "bxor"]),
         ("abort", 7, ["the mesh is 100%s tangled\n"]),
