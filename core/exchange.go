@@ -50,8 +50,12 @@ func (p *Process) NewExchange(handles []Handle) (*Exchange, error) {
 	if e.members, err = offheap.Private(bytes); err == nil {
 		e.state.First, e.state.End = e.members.Address, e.members.Address+bytes
 		members := unsafe.Slice((*direct.Member)(offheap.At(e.members.Address)), len(handles))
-		for i, w := range e.windows {
-			members[i].Handle, members[i].Window = w.handle, w.state
+		for _, direction := range []Direction{Send, Receive} {
+			for _, w := range e.windows {
+				if w.direction == direction {
+					members[0], members = direct.Member{Handle: w.handle, Window: w.state}, members[1:]
+				}
+			}
 		}
 		err = e.register(direct.ExchangeKind, &e.state.Record, e)
 	}

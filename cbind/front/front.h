@@ -16,6 +16,9 @@ extern __thread core_thread *front_thread __attribute__((tls_model("initial-exec
 /* Makes front_thread if there is none. Returns NULL if memory has run out. */
 core_thread *front_this_thread(void);
 
+/* The most calling threads that have been alive at once. */
+size_t front_thread_count(void);
+
 /* Sets this thread's error, and returns the code. */
 int front_fail(int code, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

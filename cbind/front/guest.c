@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 #include "float_mode.h"
@@ -17,6 +18,10 @@
 
 /* What the Go runtime reserves, with its threads' stacks and malloc arenas. Short of it, Go dies. */
 #define GO_ADDRESS_SPACE ((size_t)3 << 30)
+
+/* After each call, Go's monitor thread wakes every 20 microseconds for a while, on the rank's own
+ * core. Go's threads inherit this timer slack, in nanoseconds, which makes that ten times rarer. */
+#define GO_TIMER_SLACK 2000000UL
 
 core_direct front_direct;
 
@@ -83,7 +88,10 @@ static int load(void) {
   for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], NULL, &handlers[i]);
   sigset_t mask = block_signals();
   float_mode mode = float_mode_enter();
+  unsigned long slack = (unsigned long)prctl(PR_GET_TIMERSLACK, 0UL, 0UL, 0UL, 0UL);
+  prctl(PR_SET_TIMERSLACK, GO_TIMER_SLACK, 0UL, 0UL, 0UL);
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+  prctl(PR_SET_TIMERSLACK, slack, 0UL, 0UL, 0UL);
   core_entry *found = library ? (core_entry *)dlsym(library, "pmrcore_call") : NULL;
   if (found) { /* Go starts on a thread of its own, and a first call waits for that */
     core_thread unused = {0};
@@ -118,7 +126,7 @@ int front_loaded(void) { return __atomic_load_n(&entry, __ATOMIC_ACQUIRE) && !fo
 /* A thread's first goroutine stack is too small for a signal handler until a call has grown it. */
 static void enter_first_time(core_thread *thread) {
   sigset_t mask = block_signals();
-  entry(&(core_call){.thread = thread, .kind = CORE_GREET});
+  entry(&(core_call){.thread = thread, .kind = CORE_GREET, .count = front_thread_count()});
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
   entered_before = 1;
 }

@@ -16,6 +16,7 @@ __thread core_thread *front_thread;
 
 static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
 static record *spares;
+static size_t record_count;
 static pthread_key_t ending;
 
 static void lock_spares(void) { pthread_mutex_lock(&spares_lock); }
@@ -46,12 +47,15 @@ core_thread *front_this_thread(void) {
     mine = aligned_alloc(_Alignof(record), sizeof(record));
     if (!mine) return NULL;
     memset(mine, 0, sizeof(record));
+    __atomic_add_fetch(&record_count, 1, __ATOMIC_RELAXED);
   }
   mine->thread.message[0] = '\0';
   mine->thread.failed_count = 0;
   pthread_setspecific(ending, mine);
   return front_thread = &mine->thread;
 }
+
+size_t front_thread_count(void) { return __atomic_load_n(&record_count, __ATOMIC_RELAXED); }
 
 int front_fail(int code, const char *format, ...) {
   core_thread *thread = front_this_thread();

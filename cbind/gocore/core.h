@@ -45,7 +45,7 @@ typedef struct core_region {
 
 /* A call through the ordinary entry. Each kind reads the fields that its pmr_* function has. */
 typedef enum core_call_kind {
-  CORE_GREET, /* does nothing */
+  CORE_GREET, /* a thread's first call, with the count of calling threads */
   CORE_JOIN,
   CORE_JOIN_HOST,
   CORE_FINALIZE,

@@ -13,6 +13,7 @@ func dispatch(caller core.Caller, call *C.core_call) error {
 	handle := core.Handle(call.handle)
 	switch kind := call.kind; {
 	case kind == C.CORE_GREET:
+		makeRoomFor(int(call.count))
 		return nil
 	case kind == C.CORE_JOIN || kind == C.CORE_JOIN_HOST:
 		return join(caller, call)

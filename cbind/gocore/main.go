@@ -9,18 +9,32 @@ import "C"
 import (
 	"runtime"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"pmr/cbind/gocore/headroom"
 	"pmr/core"
 )
 
-// goThreads is enough for our goroutines beside a few waiting callers, and small on a large host.
-const goThreads = 4
+// ownThreads is enough for our goroutines, and small on a large host.
+const ownThreads = 4
 
-var process core.Process
+var (
+	process   core.Process
+	threadsMu sync.Mutex
+)
 
-func init() { runtime.GOMAXPROCS(goThreads) }
+func init() { runtime.GOMAXPROCS(ownThreads + 1) }
+
+// makeRoomFor gives each calling thread a processor of Go's. A thread keeps one for milliseconds
+// after its call, and another would otherwise wait for that.
+func makeRoomFor(callers int) {
+	threadsMu.Lock()
+	defer threadsMu.Unlock()
+	if wanted := ownThreads + callers; wanted > runtime.GOMAXPROCS(0) {
+		runtime.GOMAXPROCS(wanted)
+	}
+}
 
 func main() {}
 

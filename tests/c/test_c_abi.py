@@ -30,7 +30,9 @@ ONCE = {"more_than_two_gibibytes", "waiting_for_a_late_peer_is_cheap"}
 
 def cases():
     for source in SOURCES:
-        for name in re.findall(r"^(?:BARE_)?CASE\((\w+)\)", (HERE / source).read_text(), re.M):
+        for name in re.findall(
+            r"^(?:BARE_)?CASE\((\w+)\)", (HERE / source).read_text(), re.MULTILINE
+        ):
             for ranks in RANKS.get(name, (2,)):
                 marks = [pytest.mark.once] if name in ONCE else []
                 yield pytest.param(source, name, ranks, id=f"{name}-{ranks}", marks=marks)

@@ -42,7 +42,7 @@ class Function:
 def functions(run, core_library):
     listing = run("objdump", "--disassemble", "--no-show-raw-insn", core_library).stdout
     found = {}
-    for name, body in re.findall(r"^[0-9a-f]+ <(.+)>:\n((?:.+\n)*)", listing, re.M):
+    for name, body in re.findall(r"^[0-9a-f]+ <(.+)>:\n((?:.+\n)*)", listing, re.MULTILINE):
         found[name] = Function(name, [line.partition("\t")[2] for line in body.splitlines()])
     return found
 

@@ -41,7 +41,7 @@ type Member struct {
 	Window *Window
 }
 
-// Exchange is a list of adjoining Members.
+// Exchange is a list of adjoining Members, the sends first: the receives are queued while those travel.
 type Exchange struct {
 	Record
 	First, End uintptr
@@ -70,7 +70,7 @@ func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 		case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
 			w.Post(bytes)
 			outcome = Done
-		case op == Wait && w.Pending() && w.await():
+		case op == Wait && w.Pending() && (w.Succeeded() || w.await()):
 			w.Collect(Idle)
 			outcome = Done
 		case op == Test && w.Pending():
@@ -104,15 +104,17 @@ func (w *Window) admits(t *Thread, h Handle) bool {
 //go:nosplit
 func (w *Window) await() bool {
 	link := w.Link
-	for polls := 0; !w.Complete; polls++ {
+	for polls := 0; !w.Complete; {
 		if !w.Receives || link.Sending() || w.Length > longMessage {
 			return false
 		}
-		if link.Ring.Peek() != nil {
-			if link.Receive() == NeedsRuntime {
+		frame := link.Ring.Peek()
+		for ; frame == nil; frame = link.Ring.Peek() {
+			if polls++; !link.linger(polls) {
 				return false
 			}
-		} else if !link.linger(polls) {
+		}
+		if !link.takeWhole(frame) && link.Receive() == NeedsRuntime {
 			return false
 		}
 	}
@@ -127,7 +129,7 @@ func (w *Window) test() Outcome {
 	if !w.Complete && (!w.Receives || link.Sending() || link.Receive() == NeedsRuntime) {
 		return Declined
 	}
-	if w.Complete && w.Fault == fault.None {
+	if w.Succeeded() {
 		return Done
 	}
 	if w.Complete || link.Crowded || link.PeerCanHelp() || atomic.LoadUint32(&link.Ring.PeerStatus().Closed) != 0 {
@@ -187,7 +189,7 @@ func (e *Exchange) finish(op Op) Outcome {
 	}
 	for at := e.First; at != e.End; at += memberBytes {
 		switch w := member(at).Window; {
-		case !w.Pending():
+		case !w.Pending() || w.Succeeded():
 		case op == Test:
 			if outcome := w.test(); outcome != Done {
 				return outcome

@@ -144,9 +144,10 @@ func (c *Comm) Advance() Progress {
 		offset, bytes := first*uintptr(c.ElementBytes), n*uintptr(c.ElementBytes)
 		left := c.buffer(step.Left) + offset
 		if step.Action == collective.Send {
-			if !c.send(step.Link, left, bytes) {
+			if !step.Link.Ring.Put(ring.MakeShape(ring.Data, c.Element, bytes), c.Count, c.tag(), left) {
 				return progress
 			}
+			c.step += unsafe.Sizeof(Step{})
 			continue
 		}
 		to, right := c.buffer(step.To)+offset, c.buffer(step.Right)+offset
@@ -183,19 +184,6 @@ func (c *Comm) Advance() Progress {
 //go:nosplit
 func (c *Comm) buffer(b collective.Buffer) uintptr {
 	return c.buffers[b%collective.Buffer(len(c.buffers))]
-}
-
-//go:nosplit
-func (c *Comm) send(link *Link, from, bytes uintptr) bool {
-	payload := link.Ring.Reserve(bytes)
-	if payload == 0 {
-		return false
-	}
-	offheap.Copy(payload, from, bytes)
-	link.Ring.Publish(ring.MakeShape(ring.Data, c.Element, bytes), c.Count, c.tag())
-	link.Ring.PeerBell().Ring()
-	c.step += unsafe.Sizeof(Step{})
-	return true
 }
 
 // EndStep passes a Copy or Combine of this many bytes, and releases its message.

@@ -75,13 +75,14 @@ const (
 // linger passes the time between polls of a direct wait, and reports whether to poll again.
 //
 //go:nosplit
-func (o *Ownership) linger(polls int) bool {
+func (o *Ownership) linger(polls int) bool { return polls < eagerPolls && !o.Crowded || o.rest(polls) }
+
+//go:nosplit
+func (o *Ownership) rest(polls int) bool {
 	if o.Crowded {
 		ring.Yield()
 		return polls < yieldLimit
 	}
-	if polls > eagerPolls {
-		ring.Pause()
-	}
+	ring.Pause()
 	return polls < pollLimit
 }

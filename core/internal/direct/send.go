@@ -27,7 +27,7 @@ func (l *Link) Send() Progress {
 	progress := Stalled
 	for budget := ring.BulkBytes / fragmentBytes; l.sends.head != nil && budget > 0; budget-- {
 		w := l.sends.head
-		if l.announced || w.Length >= w.AnnounceFrom && !w.refused && (w.Region != 0 || !l.unreadable) {
+		if l.announced || w.Length >= w.announceFrom && !w.refused && (w.region != 0 || !l.unreadable) {
 			if !l.announce(w) {
 				break
 			}
@@ -65,7 +65,7 @@ func (l *Link) announce(w *Window) bool {
 		const bytes = unsafe.Sizeof(ring.Remote{})
 		payload := l.Ring.Reserve(bytes)
 		if l.announced = payload != 0; l.announced {
-			*(*ring.Remote)(offheap.At(payload)) = ring.Remote{Address: w.Address, Region: w.Region}
+			*(*ring.Remote)(offheap.At(payload)) = ring.Remote{Address: w.Address, Region: w.region}
 			l.Ring.Publish(ring.MakeShape(ring.Announcement, w.Element, bytes), uint64(w.Length), 0)
 		}
 		return l.announced

@@ -5,6 +5,7 @@ import (
 	"pmr/core/internal/fault"
 	"pmr/core/internal/layout"
 	"pmr/core/internal/offheap"
+	"pmr/core/internal/ring"
 )
 
 // Phase is where a window stands in the cycle of init, post and wait.
@@ -28,8 +29,12 @@ type Window struct {
 	Length       uintptr // of the message, once known
 	Moved        uintptr // the bytes of it that have been copied
 	Received     uintptr // by the last receive that ended
-	AnnounceFrom uintptr // a send of at least this many bytes is read by its receiver
-	Region       uint64  // the shared region that holds a send's buffer, or 0
+	announceFrom uintptr // a send of at least this many bytes is read by its receiver
+	region       uint64  // the shared region that holds a send's buffer, or 0
+
+	// whole is the shape of the one frame that holds the window as it lies in memory, if there is
+	// one. Such frames are the common case, and pass the steps for other messages by.
+	whole ring.Shape
 
 	Fault    fault.Code   // why the transfer failed
 	Arrived  element.Type // the type of the message that a receive matched
@@ -42,10 +47,25 @@ type Window struct {
 	layout.Cursor
 }
 
+const noShape = ^ring.Shape(0)
+
+// Tie puts a window, whose layout is set, on a link.
+func (w *Window) Tie(link *Link, announceFrom uintptr, region uint64) {
+	w.Link, w.announceFrom, w.region, w.whole = link, announceFrom, region, noShape
+	if w.Plain() && w.Bytes <= fragmentBytes && w.Bytes < announceFrom && !link.Ring.Void {
+		w.whole = ring.MakeShape(ring.Data, w.Element, w.Bytes)
+	}
+}
+
 // Pending reports whether the buffer is the library's.
 //
 //go:nosplit
 func (w *Window) Pending() bool { return w.Phase >= Expecting }
+
+// Succeeded reports whether a pending transfer has ended well.
+//
+//go:nosplit
+func (w *Window) Succeeded() bool { return w.Complete && w.Fault == fault.None }
 
 // Init readies a window that is Idle or Tested.
 //
@@ -63,12 +83,18 @@ func (w *Window) Init() {
 //
 //go:nosplit
 func (w *Window) Post(bytes uintptr) {
-	if !w.Receives {
-		w.Link.send(w, bytes)
-	} else if w.Phase != Expecting {
-		w.Link.expect(w)
-	}
+	link, phase := w.Link, w.Phase
 	w.Phase = Posted
+	switch {
+	case w.Receives:
+		if phase != Expecting {
+			link.expect(w)
+		}
+	case w.whole != noShape && bytes == w.Bytes && link.sends.head == nil && link.Ring.Put(w.whole, uint64(bytes), 0, w.Address):
+		w.Complete, w.Fault = true, fault.None
+	default:
+		link.send(w, bytes)
+	}
 }
 
 // Collect gives the buffer of a complete window back.

@@ -26,10 +26,4 @@ func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(
 // Copy moves n bytes.
 //
 //go:nosplit
-func Copy(dst, src, n uintptr) {
-	if n == 8 {
-		*(*[8]byte)(At(dst)) = *(*[8]byte)(At(src))
-		return
-	}
-	copy(Bytes(dst, n), Bytes(src, n))
-}
+func Copy(dst, src, n uintptr) { copy(Bytes(dst, n), Bytes(src, n)) }

@@ -34,6 +34,14 @@ func BellAt(address uintptr) *Bell { return (*Bell)(offheap.At(address)) }
 //
 //go:nosplit
 func (b *Bell) Ring() {
+	if atomic.LoadUint32(&b.round)%2 == 1 {
+		b.endRound()
+	}
+}
+
+//go:nosplit
+//go:noinline
+func (b *Bell) endRound() {
 	if round := atomic.LoadUint32(&b.round); round%2 == 1 && atomic.CompareAndSwapUint32(&b.round, round, round+1) {
 		wake(&b.round)
 	}

@@ -117,6 +117,49 @@ func (p *Pair) Publish(shape Shape, total, tag uint64) {
 	p.sentFrames++
 }
 
+// Put sends a frame with a copy of its payload and rings the peer, or reports that there is no room.
+//
+//go:nosplit
+func (p *Pair) Put(shape Shape, total, tag uint64, from uintptr) bool {
+	bytes := shape.Bytes()
+	if inWords(bytes) && p.sentFrames != p.frameLimit {
+		copyWords(uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount].inline)), from, bytes)
+	} else if payload := p.Reserve(bytes); payload != 0 {
+		offheap.Copy(payload, from, bytes)
+	} else {
+		return false
+	}
+	p.Publish(shape, total, tag)
+	p.PeerBell().Ring()
+	return true
+}
+
+// Take copies the payload of the frame that Peek gave, releases it and rings the peer, which may
+// be asleep for want of room.
+//
+//go:nosplit
+func (p *Pair) Take(frame *Frame, to, bytes uintptr) {
+	if inWords(bytes) {
+		copyWords(to, uintptr(unsafe.Pointer(&frame.inline)), bytes)
+	} else {
+		offheap.Copy(to, p.Payload(frame), bytes)
+	}
+	p.Release(bytes)
+	p.PeerBell().Ring()
+}
+
+// inWords picks the payloads for which a call to copy them would cost more than the copying.
+//
+//go:nosplit
+func inWords(bytes uintptr) bool { return bytes <= inlineBytes && bytes%8 == 0 }
+
+//go:nosplit
+func copyWords(to, from, bytes uintptr) {
+	for i := uintptr(0); i < bytes; i += 8 {
+		*(*[8]byte)(offheap.At(to + i)) = *(*[8]byte)(offheap.At(from + i))
+	}
+}
+
 // Peek returns the peer's next frame, or nil.
 //
 //go:nosplit

@@ -50,14 +50,13 @@ func (l *Link) peerClosed() bool { return atomic.LoadUint32(&l.State.Ring.PeerSt
 
 // Adopt ties a window, whose layout is set, to the link. A send's buffer may lie in region.
 func (l *Link) Adopt(w *direct.Window, region *provider.Region) (err error) {
-	w.Link, w.AnnounceFrom = l.State, math.MaxInt
-	if w.Receives || l.reader == nil || !w.Plain() {
-		return nil
+	announceFrom, regionID := uintptr(math.MaxInt), uint64(0)
+	if !w.Receives && l.reader != nil && w.Plain() {
+		if announceFrom, err = l.reader.Expose(region); region != nil {
+			regionID = region.ID
+		}
 	}
-	if region != nil {
-		w.Region = region.ID
-	}
-	w.AnnounceFrom, err = l.reader.Expose(region)
+	w.Tie(l.State, announceFrom, regionID)
 	return err
 }
 
