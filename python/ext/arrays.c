@@ -46,7 +46,7 @@ static bool is_buffer(PyObject *object) {
 static PyObject *view_buffer(PyObject *object) {
   PyObject *view = PyMemoryView_FromObject(object);
   if (!view) return NULL;
-  PyObject *array = PyArray_FROM_O(view);
+  PyObject *array = PyArray_FromAny(view, NULL, 0, 0, NPY_ARRAY_ENSURENOCOPY, NULL);
   Py_DECREF(view);
   return array;
 }

@@ -5,7 +5,7 @@ enum { KERNELS = PMR_BXOR + 1 };
 
 static struct {
   const char *name, *ufunc_name;
-  PyObject *interned, *ufunc;
+  PyObject *interned, *ufunc, *builtin;
 } kernels[KERNELS] = {
     [PMR_SUM] = {.name = "sum", .ufunc_name = "add"},
     [PMR_PROD] = {.name = "prod", .ufunc_name = "multiply"},
@@ -26,7 +26,11 @@ int operation_setup(void) {
       return -1;
     }
   }
-  return 0;
+  /* Called on two arrays these would not work element by element, and sum would not even fail. */
+  bool found = (kernels[PMR_SUM].builtin = import_from("builtins", "sum")) &&
+               (kernels[PMR_MIN].builtin = import_from("builtins", "min")) &&
+               (kernels[PMR_MAX].builtin = import_from("builtins", "max"));
+  return found ? 0 : -1;
 }
 
 static int convert_name(PyObject *name, Operation *operation) {
@@ -47,7 +51,7 @@ static int convert_name(PyObject *name, Operation *operation) {
 
 int convert_operation(PyObject *object, Operation *operation) {
   for (pmr_op op = 0; op < (pmr_op)KERNELS; op++) {
-    if (object == kernels[op].interned || object == kernels[op].ufunc) {
+    if (object == kernels[op].interned || object == kernels[op].ufunc || object == kernels[op].builtin) {
       *operation = (Operation){.kernel = op};
       return 0;
     }

@@ -1,6 +1,5 @@
 """Runs the body of a test as every rank of a real job. As a script, this is that rank."""
 
-import gc
 import importlib
 import sys
 import textwrap
@@ -65,7 +64,6 @@ def resident_bytes():
 
 if __name__ == "__main__":
     test = getattr(importlib.import_module(sys.argv[1]), sys.argv[2])
-    gc.freeze()  # the imports are most of what a collection would go through
     world = pmr.init()
     world.timeout = 40
     test.body(world)

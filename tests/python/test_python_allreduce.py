@@ -73,6 +73,8 @@ def test_operations_by_every_name(comm):
         for dtype in set(TYPES) - set(dtypes):
             with pytest.raises(TypeError, match=np.dtype(dtype).name):
                 comm.allreduce(np.ones(3, dtype), op)
+    for builtin, ufunc in (sum, np.add), (min, np.minimum), (max, np.maximum):
+        assert_same(comm.allreduce(x, builtin), combined(ufunc, "i4", comm.size))
     # Ranks need not spell it alike, and keywords need not be interned.
     keywords = {"OP".lower(): ["max", np.maximum, "maximum"][comm.rank], "x": comm.rank}
     assert comm.allreduce(**keywords) == 2

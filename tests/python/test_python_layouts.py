@@ -82,7 +82,7 @@ def test_allreduce_of_any_layout(comm):
     @given(cases(), st.sampled_from(["out", "new", "in place", "function"]))
     def check(case, way):
         shape, dtype, _ = case
-        ufunc = np.logical_xor if dtype == "?" else np.add
+        ufunc = np.logical_and if dtype == "?" else np.add
 
         def reduce(source, destination):
             if way == "new":

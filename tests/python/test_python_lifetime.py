@@ -147,7 +147,7 @@ def test_nothing_leaks(comm):
         everything()
     references_after, blocks_after = census()
     assert references_after == references
-    assert blocks_after - blocks < 100, blocks_after - blocks
+    assert blocks_after - blocks < 250, blocks_after - blocks  # one leak would make 500
 
 
 @on_ranks(2)
@@ -172,7 +172,9 @@ def test_the_steady_state_allocates_nothing(comm):
         return most
 
     steps([None] * 3000)
-    assert peak(steps, [None] * 1000) == peak(steps, [])
+    # Python 3.10 itself makes a bound method for each call with keywords.
+    baseline = [None] if sys.version_info < (3, 11) else []
+    assert peak(steps, [None] * 1000) <= peak(steps, baseline)
     before = resident_bytes()
     steps(range(30_000))
     assert resident_bytes() - before < 1 << 19

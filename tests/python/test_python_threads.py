@@ -1,7 +1,9 @@
 """The GIL, threads, signal handlers and the end of the interpreter."""
 
 import ctypes
+import random
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -66,6 +68,31 @@ def test_closing_from_another_thread_ends_a_wait(comm):
         if "window" in ending:
             comm.barrier()
         pmr.finalize()
+
+
+@on_ranks(1)
+def test_threads_close_handles_that_another_is_using(comm):
+    def work(comm, exchange):
+        while True:
+            exchange.run()
+            comm.allreduce(1.0)
+
+    sys.setswitchinterval(1e-5)
+    choice = random.Random(0)
+    with ThreadPoolExecutor(4) as pool:
+        for _ in range(500):
+            comm, count = pmr.init(), choice.choice([1, 1, 3000, 100_000])
+            link = other(comm)
+            receive = link.recv_window(np.zeros(count))
+            send = link.send_window(np.ones((count, 2))[:, 0])
+            exchange = pmr.Exchange([receive, send])
+            working = pool.submit(work, comm, exchange)
+            time.sleep(choice.random() * 5e-4)
+            endings = [handle.close for handle in (receive, receive, send, exchange, link, comm)]
+            for closing in list(map(pool.submit, choice.sample([*endings, pmr.finalize], 3))):
+                closing.result(10)
+            assert isinstance(working.exception(10), pmr.Error)
+            pmr.finalize()
 
 
 @on_ranks(2)
