@@ -51,8 +51,24 @@ func (j *hosted) Close()      { j.release.Do(j.host.Release) }
 
 func (j *hosted) Abort(status int, message string) {
 	printAbort(j.rank, status, message)
+	awaitForwarding(unix.Stdout)
+	awaitForwarding(unix.Stderr)
 	j.host.Abort(ExitStatus(status))
 	os.Exit(ExitStatus(status))
+}
+
+// awaitForwarding gives the host's launcher time to read a pipe: on an abort, MPICH's drops the rest.
+func awaitForwarding(fd int) {
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO {
+		return
+	}
+	for range 100 {
+		time.Sleep(5 * time.Millisecond)
+		if unread, err := unix.IoctlGetInt(fd, unix.TIOCINQ); err != nil || unread == 0 {
+			return
+		}
+	}
 }
 
 // Allgather is Bruck's algorithm: each step doubles the run of ranks whose blobs are known.
