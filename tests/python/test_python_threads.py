@@ -85,7 +85,8 @@ def test_threads_close_handles_that_another_is_using(comm):
             link = other(comm)
             receive = link.recv_window(np.zeros(count))
             send = link.send_window(np.ones((count, 2))[:, 0])
-            exchange = pmr.Exchange([receive, send])
+            null = comm.connect(None)  # these keep the thread inside the exchange for longer
+            exchange = pmr.Exchange([receive, send, *(null.send_window(b"") for _ in range(60))])
             working = pool.submit(work, comm, exchange)
             time.sleep(choice.random() * 5e-4)
             endings = [handle.close for handle in (receive, receive, send, exchange, link, comm)]
