@@ -14,6 +14,12 @@ set(CMAKE_C_EXTENSIONS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${PMR_WERROR}>:-Werror>
                     $<$<CONFIG:>:-O2> "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 
+# Inlining across files takes about a nanosecond off each call through the Fortran shim.
+if(NOT DEFINED CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+  include(CheckIPOSupported)
+  check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION)
+endif()
+
 # The build folder is laid out like an install prefix, so that `pmr config` works in both.
 # The empty expression keeps multi-configuration generators from adding a subfolder.
 set(prefix "${PROJECT_BINARY_DIR}")

@@ -86,7 +86,7 @@ func integers(t *testing.T, count int) ([]int64, *Array) {
 }
 
 func newThread(t *testing.T) Caller {
-	_, array := integers(t, 1)
+	_, array := integers(t, int(ThreadBytes/8))
 	return Caller{Thread: (*Thread)(offheap.At(array.Address))}
 }
 

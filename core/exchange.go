@@ -2,7 +2,7 @@ package core
 
 import (
 	"fmt"
-	"sync"
+	"slices"
 	"sync/atomic"
 	"unsafe"
 
@@ -21,8 +21,8 @@ type Exchange struct {
 	windows []*Window
 	awaited atomic.Pointer[Window] // the first that was incomplete at the last poll
 
-	mu      sync.Mutex       // keeps Free from a wait on another thread
-	state   *direct.Exchange // nil once freed
+	guard   transfer.Guard
+	state   *direct.Exchange
 	members offheap.Mapping
 }
 
@@ -46,6 +46,7 @@ func (p *Process) NewExchange(handles []Handle) (*Exchange, error) {
 		return nil, err
 	}
 	e.state = (*direct.Exchange)(offheap.At(record))
+	e.guard.Protect(&e.state.Ownership)
 	bytes := uintptr(len(handles)) * unsafe.Sizeof(direct.Member{})
 	if e.members, err = offheap.Private(bytes); err == nil {
 		e.state.First, e.state.End = e.members.Address, e.members.Address+bytes
@@ -67,28 +68,29 @@ func (p *Process) NewExchange(handles []Handle) (*Exchange, error) {
 }
 
 // Free leaves the windows as they are.
-func (e *Exchange) Free() error {
-	if !e.unregister() {
+func (e *Exchange) Free(caller Caller) error {
+	if !e.guard.Lock(caller) {
 		return errFreed(e)
 	}
+	e.unregister()
+	e.guard.Retire()
 	e.release()
 	return nil
 }
 
 func (e *Exchange) release() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
 	e.members.Unmap()
 	exchangePool.Put(uintptr(unsafe.Pointer(e.state)))
-	e.state = nil
 }
 
-func (e *Exchange) setStarted(started bool) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.state != nil {
-		e.state.Started = started
+// swapStarted returns what it replaces.
+func (e *Exchange) swapStarted(caller Caller, started bool) (bool, error) {
+	if !e.guard.Lock(caller) {
+		return false, errFreed(e)
 	}
+	defer e.guard.Unlock(caller)
+	started, e.state.Started = e.state.Started, started
+	return started, nil
 }
 
 // Start posts every window, or none if one cannot be posted.
@@ -99,7 +101,9 @@ func (e *Exchange) Start(caller Caller) error {
 		}
 		w.unlock(caller)
 	}
-	e.setStarted(true)
+	if _, err := e.swapStarted(caller, true); err != nil {
+		return err
+	}
 	for _, w := range e.windows {
 		if err := w.Post(caller); err != nil {
 			return err
@@ -134,33 +138,24 @@ func (e *Exchange) Wait(caller Caller) error {
 			return e.awaited.Load().explainWait(err, limit)
 		}
 	}
-	e.setStarted(false)
+	if _, err := e.swapStarted(caller, false); err != nil {
+		return err
+	}
 	return e.collect(caller)
 }
 
 // checkStarted also accepts windows that were posted one by one.
 func (e *Exchange) checkStarted(caller Caller) error {
-	e.mu.Lock()
-	freed, started := e.state == nil, e.state != nil && e.state.Started
-	e.mu.Unlock()
-	if freed {
-		return errFreed(e)
+	if started, err := e.swapStarted(caller, true); started || err != nil {
+		return err
 	}
-	for _, w := range e.windows {
-		if started {
-			break
-		}
-		if err := w.lock(caller); err != nil {
-			return err
-		}
-		started = w.state.Pending()
-		w.unlock(caller)
+	if slices.ContainsFunc(e.windows, func(w *Window) bool { return w.pending(caller) }) {
+		return nil
 	}
-	if !started {
-		return fault.New(fault.State, "the exchange is not pending; start it before a wait or a test")
+	if _, err := e.swapStarted(caller, false); err != nil {
+		return err
 	}
-	e.setStarted(true)
-	return nil
+	return fault.New(fault.State, "the exchange is not pending; start it before a wait or a test")
 }
 
 // collect ends every window, and returns the first failure.

@@ -3,6 +3,8 @@
 package core
 
 import (
+	"unsafe"
+
 	"pmr/core/internal/boot"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/element"
@@ -26,6 +28,9 @@ type (
 	Thread  = direct.Thread
 	Type    = element.Type
 )
+
+// ThreadBytes is the size of a Thread, which starts as zeros.
+const ThreadBytes = unsafe.Sizeof(direct.Thread{})
 
 // NullRank is the peer with which everything completes at once.
 const NullRank = -2

@@ -138,7 +138,7 @@ func (p *Process) finalizeLocked(caller Caller) {
 		_ = window.Free(caller)
 	}
 	for _, exchange := range all(func(e *Exchange) bool { return e.process == p }) {
-		_ = exchange.Free()
+		_ = exchange.Free(caller)
 	}
 	s.endpoint.Close(caller)
 	p.session, p.world = nil, nil
@@ -164,12 +164,8 @@ func (p *Process) ReleaseMemory(caller Caller, memory Region) error {
 	}
 	windows := all(func(w *Window) bool { return w.touches(memory) })
 	for _, w := range windows {
-		if w.lock(caller) == nil {
-			pending := w.state.Pending()
-			w.unlock(caller)
-			if pending {
-				return w.connection.comm.fail(fault.State, "the memory holds %s, which is pending; wait for it or free it first", w)
-			}
+		if w.pending(caller) {
+			return w.connection.comm.fail(fault.State, "the memory holds %s, which is pending; wait for it or free it first", w)
 		}
 	}
 	for _, w := range windows {

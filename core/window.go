@@ -128,6 +128,14 @@ func (w *Window) lock(caller Caller) error {
 
 func (w *Window) unlock(caller Caller) { w.connection.link.Unlock(caller) }
 
+func (w *Window) pending(caller Caller) bool {
+	if w.lock(caller) != nil {
+		return false
+	}
+	defer w.unlock(caller)
+	return w.state.Pending()
+}
+
 // detach needs the link's lock.
 func (w *Window) detach(reason string) {
 	w.state.Link, w.detached = nil, reason

@@ -145,5 +145,5 @@ build_with_cmake() {
   need_python_packages build
   cmake -S . -B build/cmake -GNinja --log-level=WARNING -DPMR_WERROR=ON -DPMR_PYTHON=ON \
     -DPython_EXECUTABLE="$venv/bin/python" -DGO_EXECUTABLE="$(command -v go)"
-  cmake --build build/cmake
+  cmake --build build/cmake -- --quiet
 }

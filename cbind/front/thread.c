@@ -8,7 +8,7 @@
 #include "front.h"
 
 typedef struct record {
-  _Alignas(128) core_thread thread; /* its epoch changes with every call, so it shares no line */
+  _Alignas(128) core_thread thread; /* its state changes with every call, so it shares no line */
   struct record *next_spare;
 } record;
 

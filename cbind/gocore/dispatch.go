@@ -167,7 +167,7 @@ func callWindow(window *core.Window, caller core.Caller, call *C.core_call) erro
 func callExchange(exchange *core.Exchange, caller core.Caller, call *C.core_call) error {
 	switch {
 	case call.kind == C.CORE_EXCHANGE_FREE:
-		return exchange.Free()
+		return exchange.Free(caller)
 	case call.op == C.CORE_TEST:
 		done, err := exchange.Test(caller)
 		call.result = flag(done)

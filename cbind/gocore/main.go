@@ -24,6 +24,9 @@ var (
 	threadsMu sync.Mutex
 )
 
+// This does not compile if the C front leaves too little room for a thread's state.
+const _ = unsafe.Sizeof(C.core_thread{}.state) - core.ThreadBytes
+
 func init() { runtime.GOMAXPROCS(ownThreads + 1) }
 
 // makeRoomFor gives each calling thread a processor of Go's. A thread keeps one for milliseconds

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+ODD_NAME = "Ada's pmr (1), é"
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +28,7 @@ def copy_sources(spaced_folder):
         patterns = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", *output)
         return patterns(folder, names)
 
-    return lambda: shutil.copytree(ROOT, spaced_folder("source") / "pmr", ignore=left_out)
+    return lambda: shutil.copytree(ROOT, spaced_folder("source") / ODD_NAME, ignore=left_out)
 
 
 @pytest.fixture(scope="session")
@@ -36,7 +37,7 @@ def only_tools(tmp_path_factory):
 
     def variables(*names):
         folder = tmp_path_factory.mktemp("tools")
-        for name in ("cc", "as", "ld", "sh", "uname", *names):
+        for name in ("cc", "as", "ld", "ar", "ranlib", "sh", "uname", *names):
             path = shutil.which(name)
             assert path, f"{name} is not on PATH"
             (folder / name).symlink_to(path)

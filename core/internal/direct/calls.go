@@ -44,6 +44,7 @@ type Member struct {
 // Exchange is a list of adjoining Members, the sends first: the receives are queued while those travel.
 type Exchange struct {
 	Record
+	Ownership
 	First, End uintptr
 	Started    bool
 }
@@ -62,15 +63,17 @@ func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 	if w := (*Window)(h.find(WindowKind)); w != nil && w.admits(t, h) {
 		switch {
 		case op == Init && w.Phase <= Tested:
-			w.Init()
+			if w.Init(); w.Receives {
+				t.watch(w)
+			}
 			outcome = Done
 		case op == Post && w.Phase != Posted:
-			w.Post(w.Bytes)
+			t.post(w)
 			outcome = Done
 		case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
 			w.Post(bytes)
 			outcome = Done
-		case op == Wait && w.Pending() && (w.Succeeded() || w.await()):
+		case op == Wait && w.Pending() && (w.Succeeded() || w.await(t)):
 			w.Collect(Idle)
 			outcome = Done
 		case op == Test && w.Pending():
@@ -81,6 +84,19 @@ func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 	}
 	t.cross()
 	return outcome
+}
+
+//go:nosplit
+func (t *Thread) post(w *Window) {
+	switch {
+	case !w.Receives:
+		w.Post(w.Bytes)
+		return
+	case w.Phase != Expecting:
+		w.Link.expect(w)
+		t.watch(w)
+	}
+	w.Phase = Posted
 }
 
 // HasPrefix reports whether a send can be cut to this many bytes.
@@ -102,17 +118,20 @@ func (w *Window) admits(t *Thread, h Handle) bool {
 // await spins briefly, and reports whether the window has completed without a fault.
 //
 //go:nosplit
-func (w *Window) await() bool {
+func (w *Window) await(t *Thread) bool {
 	link := w.Link
+	t.waited = true
 	for polls := 0; !w.Complete; {
 		if !w.Receives || link.Sending() || w.Length > longMessage {
 			return false
 		}
+		t.expected.Fetch()
 		frame := link.Ring.Peek()
 		for ; frame == nil; frame = link.Ring.Peek() {
 			if polls++; !link.linger(polls) {
 				return false
 			}
+			t.expected.Fetch()
 		}
 		if !link.takeWhole(frame) && link.Receive() == NeedsRuntime {
 			return false
@@ -145,16 +164,15 @@ func ExchangeCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 	t.cross()
 	outcome := Declined
 	starts := op == Post || op == Run
-	if e := (*Exchange)(h.find(ExchangeKind)); e != nil && (starts || e.Started) && e.admits(t, starts) {
+	if e := (*Exchange)(h.find(ExchangeKind)); e != nil && e.admits(t) && e.is(h) && e.ready(t, starts) {
 		if outcome = Done; starts {
 			for at := e.First; at != e.End; at += memberBytes {
-				w := member(at).Window
-				w.Post(w.Bytes)
+				t.post(member(at).Window)
 			}
 			e.Started = true
 		}
 		if op != Post {
-			outcome = e.finish(op)
+			outcome = e.finish(t, op)
 		}
 	}
 	t.cross()
@@ -165,19 +183,19 @@ func ExchangeCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 func member(at uintptr) *Member { return (*Member)(offheap.At(at)) }
 
 //go:nosplit
-func (e *Exchange) admits(t *Thread, starts bool) bool {
+func (e *Exchange) ready(t *Thread, starts bool) bool {
 	for at := e.First; at != e.End; at += memberBytes {
 		if m := member(at); !m.Window.admits(t, m.Handle) || starts && m.Window.Phase == Posted {
 			return false
 		}
 	}
-	return true
+	return starts || e.Started
 }
 
 // finish collects the windows only once all are complete.
 //
 //go:nosplit
-func (e *Exchange) finish(op Op) Outcome {
+func (e *Exchange) finish(t *Thread, op Op) Outcome {
 	unfinished := Declined
 	if op == Run {
 		unfinished = Started
@@ -194,7 +212,7 @@ func (e *Exchange) finish(op Op) Outcome {
 			if outcome := w.test(); outcome != Done {
 				return outcome
 			}
-		case !w.await():
+		case !w.await(t):
 			return unfinished
 		}
 	}
@@ -224,6 +242,7 @@ func CollectiveCall(t *Thread, h Handle, r *Reduction, _ uintptr) Outcome {
 	if c := (*Comm)(h.find(CommKind)); c != nil && c.admits(t) && c.is(h) && !c.Running && c.start(r) {
 		progress := c.Advance()
 		for polls := 0; progress < NeedsRuntime && c.linger(polls); polls++ {
+			c.expected.Fetch()
 			if step := c.Current(); step.Action == collective.Send || step.Link.Ring.Peek() != nil {
 				progress = c.Advance()
 			}

@@ -82,6 +82,7 @@ type Comm struct {
 	buffers   [collective.Message + 1]uintptr
 	step, end uintptr
 	count     uintptr // elements in this segment
+	expected  ring.Watchlist
 }
 
 // SetScratch gives the programs room for one segment.
@@ -152,6 +153,9 @@ func (c *Comm) Advance() Progress {
 		}
 		to, right := c.buffer(step.To)+offset, c.buffer(step.Right)+offset
 		if step.Link != nil {
+			c.expected.Clear()
+			c.expected.Add(&step.Link.Ring, bytes)
+			c.expected.Fetch()
 			frame := step.Link.Ring.Peek()
 			if frame == nil {
 				return progress

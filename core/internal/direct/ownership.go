@@ -12,12 +12,29 @@ import (
 type Thread struct {
 	_     offheap.Marker
 	epoch uint64 // odd inside a direct call
+
+	// What the receives that were queued since the last wait will bring.
+	expected ring.Watchlist
+	waited   bool
 }
 
 // cross marks the start or the end of a direct call.
 //
 //go:nosplit
 func (t *Thread) cross() { offheap.Publish64(&t.epoch, t.epoch+1) }
+
+// watch lists the frame that a receive expects, if it is the next on its link.
+//
+//go:nosplit
+func (t *Thread) watch(w *Window) {
+	if t.waited {
+		t.waited = false
+		t.expected.Clear()
+	}
+	if w.Link.receives.head == w {
+		t.expected.Add(&w.Link.Ring, w.Bytes)
+	}
+}
 
 // AwaitExit returns once the direct call that the thread may be in has ended. Such calls are short.
 func (t *Thread) AwaitExit() {

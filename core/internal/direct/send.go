@@ -12,12 +12,19 @@ import (
 // the next. It is a multiple of every word size.
 const fragmentBytes = 16 << 10
 
+// send offers a message to be read where that is cheap, and where the ring cannot hold it: the
+// receiver then need not wait for a sender that has gone back to computing.
+//
 //go:nosplit
 func (l *Link) send(w *Window, bytes uintptr) {
-	if w.begin(bytes); !w.Complete {
-		l.sends.push(w)
-		l.Send()
+	if w.begin(bytes); w.Complete {
+		return
 	}
+	readable := w.source.Readable && (w.source.Region != 0 || !l.unreadable)
+	w.cheap = readable && bytes >= w.source.CheapFrom && l.Ring.FavoursReading()
+	w.offered = w.cheap || readable && bytes > ring.BulkBytes
+	l.sends.push(w)
+	l.Send()
 }
 
 // Send writes queued sends to the ring, until it is full or a ring's worth is written.
@@ -26,35 +33,41 @@ func (l *Link) send(w *Window, bytes uintptr) {
 func (l *Link) Send() Progress {
 	progress := Stalled
 	for budget := ring.BulkBytes / fragmentBytes; l.sends.head != nil && budget > 0; budget-- {
-		w := l.sends.head
-		if l.announced || w.Length >= w.announceFrom && !w.refused && (w.region != 0 || !l.unreadable) {
-			if !l.announce(w) {
-				break
-			}
-			progress = Moved
-			continue
-		}
-		n := min(w.Length-w.Moved, fragmentBytes)
-		payload := l.Ring.Reserve(n)
-		if payload == 0 {
-			break
-		}
-		if w.Plain() {
-			offheap.Copy(payload, w.Address+w.Moved, n)
+		var moved bool
+		if w := l.sends.head; w.offered {
+			moved = l.announce(w)
 		} else {
-			w.Move(layout.Pack, payload, n)
+			moved = l.sendFragment(w)
 		}
-		l.Ring.Publish(ring.MakeShape(ring.Data, w.Element, n), uint64(w.Length), 0)
-		if w.Moved += n; w.Moved == w.Length {
-			l.sends.completeHead()
+		if !moved {
+			break
 		}
 		progress = Moved
 	}
 	l.showSends()
-	if progress == Moved {
-		l.Ring.PeerBell().Ring()
-	}
 	return progress
+}
+
+//go:nosplit
+func (l *Link) sendFragment(w *Window) bool {
+	n := min(w.Length-w.Moved, fragmentBytes)
+	shape := ring.MakeShape(ring.Data, w.Element, n)
+	if w.Plain() {
+		if !l.Ring.Put(shape, uint64(w.Length), 0, w.Address+w.Moved) {
+			return false
+		}
+	} else {
+		payload := l.Ring.Reserve(n)
+		if payload == 0 {
+			return false
+		}
+		w.Move(layout.Pack, payload, n)
+		l.Ring.Publish(shape, uint64(w.Length), 0)
+	}
+	if w.Moved += n; w.Moved == w.Length {
+		l.sends.completeHead()
+	}
+	return true
 }
 
 // announce offers the first send to its receiver or takes the answer, and reports whether it could.
@@ -65,7 +78,7 @@ func (l *Link) announce(w *Window) bool {
 		const bytes = unsafe.Sizeof(ring.Remote{})
 		payload := l.Ring.Reserve(bytes)
 		if l.announced = payload != 0; l.announced {
-			*(*ring.Remote)(offheap.At(payload)) = ring.Remote{Address: w.Address, Region: w.region}
+			*(*ring.Remote)(offheap.At(payload)) = ring.Remote{Address: w.Address, Region: w.source.Region, Cheap: w.cheap}
 			l.Ring.Publish(ring.MakeShape(ring.Announcement, w.Element, bytes), uint64(w.Length), 0)
 		}
 		return l.announced
@@ -76,9 +89,9 @@ func (l *Link) announce(w *Window) bool {
 	case ring.Taken:
 		l.sends.completeHead()
 	case ring.SendAll:
-		l.unreadable, w.refused = true, true
+		l.unreadable, w.offered = true, false
 	default:
-		w.refused = true
+		w.offered = false
 	}
 	l.announced = false
 	return true

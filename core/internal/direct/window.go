@@ -26,11 +26,10 @@ type Window struct {
 	Link *Link
 	next *Window // in the link's queue
 
-	Length       uintptr // of the message, once known
-	Moved        uintptr // the bytes of it that have been copied
-	Received     uintptr // by the last receive that ended
-	announceFrom uintptr // a send of at least this many bytes is read by its receiver
-	region       uint64  // the shared region that holds a send's buffer, or 0
+	Length   uintptr // of the message, once known
+	Moved    uintptr // the bytes of it that have been copied
+	Received uintptr // by the last receive that ended
+	source   Source
 
 	// whole is the shape of the one frame that holds the window as it lies in memory, if there is
 	// one. Such frames are the common case, and pass the steps for other messages by.
@@ -42,17 +41,25 @@ type Window struct {
 	Receives bool
 	Complete bool
 	matched  bool // a receive has seen its message's first frame
-	refused  bool // a send's announcement was turned down
+	offered  bool // a send is to be announced, and has not been turned down
+	cheap    bool // as in ring.Remote
 
 	layout.Cursor
 }
 
 const noShape = ^ring.Shape(0)
 
+// Source says how a receiver could read a send's buffer. The zero value is not at all.
+type Source struct {
+	Readable  bool
+	CheapFrom uintptr // the length from which a read beats the ring
+	Region    uint64  // the shared region that holds the buffer, or 0
+}
+
 // Tie puts a window, whose layout is set, on a link.
-func (w *Window) Tie(link *Link, announceFrom uintptr, region uint64) {
-	w.Link, w.announceFrom, w.region, w.whole = link, announceFrom, region, noShape
-	if w.Plain() && w.Bytes <= fragmentBytes && w.Bytes < announceFrom && !link.Ring.Void {
+func (w *Window) Tie(link *Link, source Source) {
+	w.Link, w.source, w.whole = link, source, noShape
+	if w.Plain() && w.Bytes <= fragmentBytes && !link.Ring.Void {
 		w.whole = ring.MakeShape(ring.Data, w.Element, w.Bytes)
 	}
 }
@@ -107,7 +114,7 @@ func (w *Window) Collect(phase Phase) {
 //go:nosplit
 func (w *Window) begin(length uintptr) {
 	w.Length, w.Moved, w.Fault = length, 0, fault.None
-	w.Complete, w.matched, w.refused = w.Link.Ring.Void, false, false
+	w.Complete, w.matched = w.Link.Ring.Void, false
 	if !w.Plain() {
 		w.Rewind()
 	}

@@ -1,6 +1,6 @@
 #include "textflag.h"
 
-// These system calls are made here because the direct entry cannot use the runtime's.
+// System calls are made here because the direct entry cannot use the runtime's.
 
 #define SYS_sched_yield 24
 #define SYS_futex 202
@@ -21,4 +21,46 @@ TEXT ·Yield(SB), NOSPLIT|NOFRAME, $0-0
 
 TEXT ·Pause(SB), NOSPLIT|NOFRAME, $0-0
 	PAUSE
+	RET
+
+TEXT ·prefetch(SB), NOSPLIT|NOFRAME, $0-16
+	MOVQ addresses+0(FP), SI
+	MOVQ count+8(FP), CX
+
+next:
+	MOVQ       (SI), AX
+	PREFETCHT0 (AX)
+	ADDQ       $8, SI
+	DECQ       CX
+	JNZ        next
+	RET
+
+TEXT ·copyPastCache(SB), NOSPLIT|NOFRAME, $0-24
+	MOVQ to+0(FP), DI
+	MOVQ from+8(FP), SI
+	MOVQ bytes+16(FP), CX
+
+line:
+	MOVOU  0(SI), X0
+	MOVOU  16(SI), X1
+	MOVOU  32(SI), X2
+	MOVOU  48(SI), X3
+	MOVNTO X0, 0(DI)
+	MOVNTO X1, 16(DI)
+	MOVNTO X2, 32(DI)
+	MOVNTO X3, 48(DI)
+	ADDQ   $64, SI
+	ADDQ   $64, DI
+	SUBQ   $64, CX
+	JNZ    line
+	SFENCE // unlike ordinary stores, these could pass the one that publishes them
+	RET
+
+TEXT ·settledTicks(SB), NOSPLIT|NOFRAME, $0-8
+	MFENCE
+	LFENCE
+	RDTSC
+	SHLQ $32, DX
+	ORQ  DX, AX
+	MOVQ AX, ret+0(FP)
 	RET

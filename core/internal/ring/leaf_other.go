@@ -7,6 +7,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/offheap"
 )
 
 // wake wakes all who sleep on a futex word.
@@ -20,3 +22,10 @@ func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 
 // Pause marks a spin, which needs no instruction here.
 func Pause() {}
+
+func prefetch(*uintptr, uintptr) {}
+
+func copyPastCache(to, from, bytes uintptr) { offheap.Copy(to, from, bytes) }
+
+// settledTicks stands still, so no trial is ever won.
+func settledTicks() uint64 { return 0 }

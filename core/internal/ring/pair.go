@@ -27,6 +27,8 @@ type Pair struct {
 	frameLimit, bulkLimit  uint64 // from the credits as last read
 	takenFrames, takenBulk uint64
 
+	stores storeChoice
+
 	// Void marks a channel to the null rank, which carries no frames.
 	Void bool
 }
@@ -107,10 +109,16 @@ func (p *Pair) Reserve(bytes uintptr) uintptr {
 	return uintptr(unsafe.Pointer(&p.out.bulk)) + uintptr(offset)
 }
 
-// Publish sends the frame that was reserved.
+// Publish sends the frame that was reserved, and rings the peer.
 //
 //go:nosplit
 func (p *Pair) Publish(shape Shape, total, tag uint64) {
+	p.stamp(shape, total, tag)
+	p.PeerBell().Ring()
+}
+
+//go:nosplit
+func (p *Pair) stamp(shape Shape, total, tag uint64) {
 	frame := &p.out.slots[p.sentFrames%slotCount]
 	frame.Shape, frame.Total, frame.Tag = shape, total, tag
 	offheap.Publish32(&frame.sequence, uint32(p.sentFrames)+firstSequence) // last: it vouches for the rest
@@ -124,12 +132,14 @@ func (p *Pair) Put(shape Shape, total, tag uint64, from uintptr) bool {
 	bytes := shape.Bytes()
 	if inWords(bytes) && p.sentFrames != p.frameLimit {
 		copyWords(uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount].inline)), from, bytes)
-	} else if payload := p.Reserve(bytes); payload != 0 {
+	} else if payload := p.Reserve(bytes); payload == 0 {
+		return false
+	} else if bytes < bypassFrom {
 		offheap.Copy(payload, from, bytes)
 	} else {
-		return false
+		p.stores.fill(payload, from, bytes)
 	}
-	p.Publish(shape, total, tag)
+	p.stamp(shape, total, tag)
 	p.PeerBell().Ring()
 	return true
 }

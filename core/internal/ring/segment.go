@@ -36,6 +36,7 @@ const (
 type Remote struct {
 	Address uintptr
 	Region  uint64 // 0, or the shared region that holds the address
+	Cheap   bool   // reading beats the ring, even while the sender is there to fill that
 }
 
 // Answer is a receiver's reply to an announcement.

@@ -1,7 +1,6 @@
 package transfer
 
 import (
-	"math"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -32,6 +31,7 @@ type Link struct {
 
 	stash       []stashedFrame
 	stalledAt   time.Duration // since when the peer could have helped, or 0
+	announcedAt time.Duration // since when an announcement has awaited its sender, or 0
 	seenTraffic uint64        // at the helper's last round
 }
 
@@ -50,13 +50,13 @@ func (l *Link) peerClosed() bool { return atomic.LoadUint32(&l.State.Ring.PeerSt
 
 // Adopt ties a window, whose layout is set, to the link. A send's buffer may lie in region.
 func (l *Link) Adopt(w *direct.Window, region *provider.Region) (err error) {
-	announceFrom, regionID := uintptr(math.MaxInt), uint64(0)
-	if !w.Receives && l.reader != nil && w.Plain() {
-		if announceFrom, err = l.reader.Expose(region); region != nil {
-			regionID = region.ID
+	source := direct.Source{Readable: !w.Receives && l.reader != nil && w.Plain()}
+	if source.Readable {
+		if source.CheapFrom, err = l.reader.Expose(region); region != nil {
+			source.Region = region.ID
 		}
 	}
-	w.Tie(l.State, announceFrom, regionID)
+	w.Tie(l.State, source)
 	return err
 }
 
@@ -78,7 +78,7 @@ func (l *Link) Advance() bool {
 	gone := l.Gone() // read first: all that the peer wrote before is then visible below
 	sent := s.Sending() && s.Send() == direct.Moved
 	received := l.receive()
-	if gone && s.Busy() && !sent && !received {
+	if gone && s.Busy() && !sent && !received && l.announcedAt == 0 {
 		s.FailSends(fault.PeerFailed)
 		s.FailReceives(fault.PeerFailed)
 		return true

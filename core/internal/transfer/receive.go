@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"sync/atomic"
+	"time"
 
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
@@ -12,8 +13,12 @@ import (
 	"pmr/core/internal/ring"
 )
 
-// readBytes bounds one read, so that a wait on a huge message still notices an interrupt.
-const readBytes = 32 << 20
+const (
+	// readBytes bounds one read, so that a wait on a huge message still notices an interrupt.
+	readBytes = 32 << 20
+	// senderGrace is the time that a sender has to get from its post to its wait.
+	senderGrace = 20 * time.Microsecond
+)
 
 // stashedFrame is data that was taken with no receive for it, because its sender had to let go.
 type stashedFrame struct {
@@ -28,8 +33,7 @@ func (l *Link) receive() bool {
 	if len(l.stash) == 0 && s.Expects() {
 		switch s.Receive() {
 		case direct.NeedsRuntime:
-			l.answer(s.Ring.Peek())
-			return true
+			return l.answer(s.Ring.Peek())
 		case direct.Moved:
 			return true
 		}
@@ -42,34 +46,50 @@ func (l *Link) receive() bool {
 
 func (l *Link) peerDrains() bool { return atomic.LoadUint32(&l.State.Ring.PeerStatus().Draining) != 0 }
 
-// answer reads the next part of an announced message into the next receive, or turns it down.
-func (l *Link) answer(frame *ring.Frame) {
+// answer deals with an announcement, and reports whether it could yet.
+func (l *Link) answer(frame *ring.Frame) bool {
 	s, w := l.State, l.State.NextReceive()
-	if w == nil || !w.Plain() || l.reader == nil {
+	remote := *(*ring.Remote)(offheap.At(s.Ring.Payload(frame)))
+	switch {
+	case w == nil || !w.Plain() || l.reader == nil:
 		s.Ring.Reply(ring.SendThis)
-		return
+	case !w.Accepts(frame.Shape.Element(), uintptr(frame.Total)):
+		s.CompleteReceive()
+		s.Ring.Reply(ring.Taken)
+	case remote.Cheap || s.Crowded || w.Moved > 0:
+		l.read(w, remote)
+	case s.Ring.PeerBell().Attended(): // two cores that copy through the ring beat one that reads
+		s.Ring.Reply(ring.SendThis)
+	case l.announcedAt == 0:
+		l.announcedAt = now()
+		return false
+	case now()-l.announcedAt < senderGrace:
+		return false
+	default:
+		l.read(w, remote)
 	}
-	if w.Accepts(frame.Shape.Element(), uintptr(frame.Total)) {
-		remote := *(*ring.Remote)(offheap.At(s.Ring.Payload(frame)))
-		remote.Address += w.Moved
-		n := min(w.Length-w.Moved, readBytes)
-		switch err := l.reader.Read(w.Address+w.Moved, remote, n); {
-		case errors.Is(err, provider.ErrUnreadable):
-			s.Ring.Reply(ring.SendAll)
-			return
-		case err != nil:
-			s.Ring.Reply(ring.SendThis)
-			return
-		}
-		if w.Moved += n; w.Moved < w.Length {
-			return
-		}
-		if l.peerClosed() { // the sender gave its buffer up during the read
+	l.announcedAt = 0
+	return true
+}
+
+// read copies the next part of an announced message from its sender.
+func (l *Link) read(w *direct.Window, remote ring.Remote) {
+	s, n := l.State, min(w.Length-w.Moved, readBytes)
+	remote.Address += w.Moved
+	switch err := l.reader.Read(w.Address+w.Moved, remote, n); {
+	case errors.Is(err, provider.ErrUnreadable):
+		s.Ring.Reply(ring.SendAll)
+	case err != nil:
+		s.Ring.Reply(ring.SendThis)
+	case w.Moved+n < w.Length:
+		w.Moved += n
+	default:
+		if w.Moved += n; l.peerClosed() { // the sender gave its buffer up during the read
 			w.Fault = fault.PeerFailed
 		}
+		s.CompleteReceive()
+		s.Ring.Reply(ring.Taken)
 	}
-	s.CompleteReceive()
-	s.Ring.Reply(ring.Taken)
 }
 
 func (l *Link) stashFrames() bool {

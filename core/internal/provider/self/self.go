@@ -11,7 +11,7 @@ import (
 )
 
 // readFrom is the length from which one copy beats two through the ring.
-const readFrom = 16 << 10
+const readFrom = 32 << 10
 
 type loopback struct {
 	bell *ring.Bell

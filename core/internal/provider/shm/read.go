@@ -12,11 +12,9 @@ import (
 	"pmr/core/internal/ring"
 )
 
-// The lengths from which one copy by the receiver beats two through the ring.
-const (
-	mappedFrom      = 32 << 10
-	crossMemoryFrom = 256 << 10
-)
+// mappedFrom is the length from which one copy out of a mapping beats two through the ring.
+// Cross-Memory Attach pins every page, and beats the ring only when the sender is not there to fill it.
+const mappedFrom = 32 << 10
 
 // mappedRegion is a peer's region, mapped here.
 type mappedRegion struct {
@@ -27,9 +25,6 @@ type mappedRegion struct {
 func (c *channel) Expose(region *provider.Region) (uintptr, error) {
 	s, n := c.provider, c.neighbour
 	if region == nil {
-		if s.crossMemory {
-			return crossMemoryFrom, nil
-		}
 		return math.MaxInt, nil
 	}
 	s.mu.Lock()

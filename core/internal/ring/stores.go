@@ -1,0 +1,73 @@
+package ring
+
+import "pmr/core/internal/offheap"
+
+// Between cores that share a cache, ordinary stores fill the ring fastest. Between others, each
+// line would first be fetched back from its last reader, and stores that bypass the cache are two
+// to three times faster. The system's topology does not tell which holds, least of all in a virtual
+// machine, so a sender now and then times one copy of each kind. Only the speed depends on it.
+
+const (
+	bypassFrom  = 4 << 10 // below this, the trip through memory costs more than it saves
+	trialPeriod = 64      // long payloads from one trial to the next
+	maxVotes    = 3       // so one trial that was disturbed changes nothing
+)
+
+// storeChoice picks how long payloads are written.
+type storeChoice struct {
+	payloads   uint32
+	votes      uint32 // for bypassing
+	cachedCost uint64 // of the current trial
+}
+
+//go:nosplit
+func (s *storeChoice) bypasses() bool { return s.votes > maxVotes/2 }
+
+// fill copies a payload of at least bypassFrom bytes into the ring.
+//
+//go:nosplit
+func (s *storeChoice) fill(to, from, bytes uintptr) {
+	turn := s.payloads % trialPeriod
+	s.payloads++
+	start := uint64(0)
+	if turn < 2 {
+		start = settledTicks()
+	}
+	if turn == 1 || turn > 1 && s.bypasses() {
+		lines := bytes &^ (lineBytes - 1)
+		copyPastCache(to, from, lines)
+		offheap.Copy(to+lines, from+lines, bytes-lines)
+	} else {
+		offheap.Copy(to, from, bytes)
+	}
+	if turn < 2 {
+		s.record(turn, (settledTicks()-start)<<16/(uint64(bytes)|1))
+	}
+}
+
+// record leans towards the cache, since bypassing also costs the reader.
+//
+//go:nosplit
+func (s *storeChoice) record(turn uint32, cost uint64) {
+	switch {
+	case turn == 0:
+		s.cachedCost = cost
+	case 2*s.cachedCost > 3*cost:
+		s.votes = min(s.votes+1, maxVotes)
+	case s.votes > 0:
+		s.votes--
+	}
+}
+
+// FavoursReading reports whether the peer shares a cache with us, so that its one copy from our
+// memory would beat the ring. It also says no when a trial is due, which needs the ring.
+//
+//go:nosplit
+func (p *Pair) FavoursReading() bool {
+	s := &p.stores
+	if s.bypasses() || s.payloads%trialPeriod < 2 {
+		return false
+	}
+	s.payloads++
+	return true
+}
