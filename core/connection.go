@@ -45,7 +45,7 @@ func (c *Comm) Connect(caller Caller, peer int, sendID, receiveID int32) (*Conne
 	if c.revoked() != nil { // just now, perhaps before the link was listed
 		n.link.State.Divert(direct.Failed)
 	}
-	if err := n.register(direct.ConnectionKind, nil, n); err != nil {
+	if err := n.register(direct.OtherKind, nil, n); err != nil {
 		n.link.Close()
 		return nil, c.wrap(err)
 	}

@@ -11,10 +11,15 @@ pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="only amd64 has a direct entry"),
 ]
 
-ENTRIES = ("enterWindow", "enterExchange", "enterCollective", "enterQuery")
+ENTRIES = [
+    f"pmr/core/internal/direct.{kind}Call" for kind in ("Window", "Exchange", "Collective", "Query")
+]
 KERNEL_TRAMPOLINE = "pmr/core/internal/reduce.apply.abi0"
 KERNEL = re.compile(r"pmr/core/internal/reduce\.(sum|prod|min|max|[lb](and|or|xor))[A-Z]\w*")
-ALLOWED_IN_RUNTIME = {"runtime.memmove"}
+
+
+def is_allowed(name):
+    return name.startswith("pmr/") or name == "runtime.memmove"
 
 
 @dataclass
@@ -28,8 +33,7 @@ class Function:
                 yield found[1]
 
     def violations(self):
-        if not self.name.startswith(("pmr/", "enter")) and self.name not in ALLOWED_IN_RUNTIME:
-            yield "is not ours"
+        yield from (f"calls {name}" for name in self.targets() if not is_allowed(name))
         for instruction in self.instructions:
             # An address in %fs is where the pointer to g lies, and exists on every thread.
             if re.search(r"(?<!%fs:)\(%r14[,)]", instruction):
@@ -53,8 +57,7 @@ def reachable(functions, roots):
         name = frontier.pop()
         if name not in seen:
             seen.add(name)
-            if name.startswith(("pmr/", "enter")) or name in ALLOWED_IN_RUNTIME:
-                frontier.extend(functions[name].targets())
+            frontier.extend(filter(is_allowed, functions[name].targets()))
     return seen
 
 
@@ -73,4 +76,4 @@ def test_the_direct_entry_stays_out_of_the_runtime(functions):
 def test_ordinary_go_code_would_be_caught(functions):
     found = "\n".join(violations(functions, ["pmr/core.(*Window).Wait"]))
     assert "dereferences g" in found
-    assert "runtime.morestack_noctxt.abi0 is not ours" in found
+    assert "calls runtime.morestack_noctxt.abi0" in found

@@ -54,36 +54,44 @@ const memberBytes = unsafe.Sizeof(Member{})
 // longMessage may fill the ring. Its wait must advance other links too, and leaves the direct entry.
 const longMessage = ring.BulkBytes / 2
 
-// WindowCall is the direct entry for a window.
+// WindowCall is the direct entry for a window. A halo makes a dozen of these calls, so its tests
+// are spelled out: the compiler makes longer code of the same tests in helpers.
 //
 //go:nosplit
 func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 	t.cross()
-	outcome := Declined
-	if w := (*Window)(h.find(WindowKind)); w != nil && w.admits(t, h) {
-		switch {
-		case op == Init && w.Phase <= Tested:
-			if w.Init(); w.Receives {
-				t.watch(w)
-			}
-			outcome = Done
-		case op == Post && w.Phase != Posted:
-			t.post(w)
-			outcome = Done
-		case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
-			w.Post(bytes)
-			outcome = Done
-		case op == Wait && w.Pending() && (w.Succeeded() || w.await(t)):
-			w.Collect(Idle)
-			outcome = Done
-		case op == Test && w.Pending():
-			if outcome = w.test(); outcome == Done {
-				w.Collect(Tested)
-			}
-		}
+	w := (*Window)(h.find(WindowKind))
+	if w == nil {
+		return t.leave(Declined)
 	}
-	t.cross()
-	return outcome
+	if link := w.Link; link == nil || !link.ownedBy(t) || link.diverted() || !w.is(h) {
+		return t.leave(Declined)
+	}
+	switch {
+	case op == Wait:
+		if !w.Pending() || (!w.Complete || w.Fault != fault.None) && !w.await(t) {
+			return t.leave(Declined)
+		}
+		w.Collect(Idle)
+	case op == Init && w.Phase <= Tested:
+		if w.Init(); w.Receives {
+			t.watch(w)
+		}
+	case op == Post && w.Phase == Expecting:
+		w.Phase = Posted
+	case op == Post && w.Phase != Posted:
+		t.post(w)
+	case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
+		w.Post(bytes)
+	case op == Test && w.Pending():
+		if outcome := w.test(); outcome != Done {
+			return t.leave(outcome)
+		}
+		w.Collect(Tested)
+	default:
+		return t.leave(Declined)
+	}
+	return t.leave(Done)
 }
 
 //go:nosplit
@@ -107,25 +115,19 @@ func (w *Window) HasPrefix(bytes uintptr) bool {
 	return !w.Receives && bytes <= w.Bytes && size != 0 && bytes%size == 0
 }
 
-// admits reads the handle last, since another thread may be freeing the window until then.
-//
-//go:nosplit
-func (w *Window) admits(t *Thread, h Handle) bool {
-	link := w.Link
-	return link != nil && link.admits(t) && w.is(h)
-}
-
 // await spins briefly, and reports whether the window has completed without a fault.
 //
 //go:nosplit
 func (w *Window) await(t *Thread) bool {
 	link := w.Link
-	t.waited = true
+	if !t.waited {
+		t.waited = true
+		t.expected.Fetch()
+	}
 	for polls := 0; !w.Complete; {
 		if !w.Receives || link.Sending() || w.Length > longMessage {
 			return false
 		}
-		t.expected.Fetch()
 		frame := link.Ring.Peek()
 		for ; frame == nil; frame = link.Ring.Peek() {
 			if polls++; !link.linger(polls) {
@@ -164,7 +166,7 @@ func ExchangeCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 	t.cross()
 	outcome := Declined
 	starts := op == Post || op == Run
-	if e := (*Exchange)(h.find(ExchangeKind)); e != nil && e.admits(t) && e.is(h) && e.ready(t, starts) {
+	if e := (*Exchange)(h.find(ExchangeKind)); e != nil && e.ownedBy(t) && e.is(h) && e.ready(t, starts) {
 		if outcome = Done; starts {
 			for at := e.First; at != e.End; at += memberBytes {
 				t.post(member(at).Window)
@@ -175,8 +177,7 @@ func ExchangeCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 			outcome = e.finish(t, op)
 		}
 	}
-	t.cross()
-	return outcome
+	return t.leave(outcome)
 }
 
 //go:nosplit
@@ -185,7 +186,8 @@ func member(at uintptr) *Member { return (*Member)(offheap.At(at)) }
 //go:nosplit
 func (e *Exchange) ready(t *Thread, starts bool) bool {
 	for at := e.First; at != e.End; at += memberBytes {
-		if m := member(at); !m.Window.admits(t, m.Handle) || starts && m.Window.Phase == Posted {
+		w := member(at).Window
+		if link := w.Link; link == nil || !link.ownedBy(t) || link.diverted() || !w.is(member(at).Handle) || starts && w.Phase == Posted {
 			return false
 		}
 	}
@@ -239,7 +241,7 @@ type Reduction struct {
 func CollectiveCall(t *Thread, h Handle, r *Reduction, _ uintptr) Outcome {
 	t.cross()
 	outcome := Declined
-	if c := (*Comm)(h.find(CommKind)); c != nil && c.admits(t) && c.is(h) && !c.Running && c.start(r) {
+	if c := (*Comm)(h.find(CommKind)); c != nil && c.ownedBy(t) && !c.diverted() && c.is(h) && !c.Running && c.start(r) {
 		progress := c.Advance()
 		for polls := 0; progress < NeedsRuntime && c.linger(polls); polls++ {
 			c.expected.Fetch()
@@ -251,8 +253,7 @@ func CollectiveCall(t *Thread, h Handle, r *Reduction, _ uintptr) Outcome {
 			outcome, c.Running = Done, false
 		}
 	}
-	t.cross()
-	return outcome
+	return t.leave(outcome)
 }
 
 // start begins a collective that is valid, has a kernel and fits one segment.
@@ -291,7 +292,7 @@ func (c *Comm) start(r *Reduction) bool {
 func QueryCall(_ *Thread, h Handle, wantsSize, _ uintptr) int {
 	c := (*Comm)(h.find(CommKind))
 	switch {
-	case c == nil:
+	case c == nil || !c.is(h):
 		return -1
 	case wantsSize != 0:
 		return int(c.Size)

@@ -1,5 +1,13 @@
 package direct
 
+type callTable struct {
+	window, exchange func(*Thread, Handle, Op, uintptr) Outcome
+	collective       func(*Thread, Handle, *Reduction, uintptr) Outcome
+	query            func(*Thread, Handle, uintptr, uintptr) int
+}
+
+var calls = callTable{WindowCall, ExchangeCall, CollectiveCall, QueryCall} //nolint:unused // the assembly reads it
+
 // Addresses stores the direct entries.
 //
 //go:noescape

@@ -9,24 +9,21 @@ import (
 	"pmr/core/internal/offheap"
 )
 
-// Handle names an object to a program: a kind, a generation that is never used twice, and a slot.
+// Handle names an object to a program: a generation that is never used twice, and a slot.
 type Handle uint64
 
 // Kind is the kind of object that a handle names.
-type Kind uint64
+type Kind uint8
 
 // The kinds.
 const (
-	CommKind Kind = iota + 1
-	ConnectionKind
+	CommKind Kind = iota
 	WindowKind
 	ExchangeKind
+	OtherKind // has no record
 )
 
-const (
-	slotCount = 1 << 20
-	kindShift = 60
-)
+const slotCount = 1 << 20
 
 // Record begins every object that the direct entry finds by its handle.
 type Record struct {
@@ -35,7 +32,7 @@ type Record struct {
 }
 
 // records survives finalize. Only the pages of slots that were used become resident.
-var records [slotCount]uintptr
+var records [OtherKind][slotCount]uintptr
 
 var slots struct {
 	sync.Mutex
@@ -44,7 +41,7 @@ var slots struct {
 	generation uint64
 }
 
-// NewHandle names a record, which is nil for an object that the direct entry does not serve.
+// NewHandle names a record, or an object of OtherKind.
 func NewHandle(kind Kind, record *Record) (Handle, error) {
 	slots.Lock()
 	defer slots.Unlock()
@@ -57,10 +54,10 @@ func NewHandle(kind Kind, record *Record) (Handle, error) {
 		return 0, fault.New(fault.System, "%d handles are in use, which is the limit; free some", slotCount)
 	}
 	slots.generation++
-	handle := uint64(kind)<<kindShift | slots.generation*slotCount%(1<<kindShift) | slot
-	if record != nil {
+	handle := slots.generation*slotCount | slot
+	if kind != OtherKind {
 		atomic.StoreUint64(&record.handle, handle)
-		atomic.StoreUintptr(&records[slot], uintptr(unsafe.Pointer(record)))
+		atomic.StoreUintptr(&records[kind][slot], uintptr(unsafe.Pointer(record)))
 	}
 	return Handle(handle), nil
 }
@@ -68,23 +65,23 @@ func NewHandle(kind Kind, record *Record) (Handle, error) {
 // Retire makes a handle invalid for good.
 func (h Handle) Retire() {
 	slot := uint64(h) % slotCount
-	if record := atomic.SwapUintptr(&records[slot], 0); record != 0 {
-		atomic.StoreUint64(&(*Record)(offheap.At(record)).handle, 0)
+	for kind := range OtherKind {
+		if record := (*Record)(h.find(kind)); record != nil {
+			atomic.StoreUint64(&record.handle, 0)
+			atomic.StoreUintptr(&records[kind][slot], 0)
+		}
 	}
 	slots.Lock()
 	defer slots.Unlock()
 	slots.free = append(slots.free, slot)
 }
 
-// find returns the record that a handle names, or nil.
+// find returns the record in a handle's slot, or nil. The caller asks whether it is the handle's
+// once it knows that it owns the record, since until then another thread may be freeing it.
 //
 //go:nosplit
 func (h Handle) find(kind Kind) unsafe.Pointer {
-	record := offheap.At(atomic.LoadUintptr(&records[h%slotCount]))
-	if record == nil || Kind(h>>kindShift) != kind || !(*Record)(record).is(h) {
-		return nil
-	}
-	return record
+	return offheap.At(atomic.LoadUintptr(&records[kind][h%slotCount]))
 }
 
 //go:nosplit

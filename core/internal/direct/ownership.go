@@ -23,6 +23,12 @@ type Thread struct {
 //go:nosplit
 func (t *Thread) cross() { offheap.Publish64(&t.epoch, t.epoch+1) }
 
+//go:nosplit
+func (t *Thread) leave(outcome Outcome) Outcome {
+	t.cross()
+	return outcome
+}
+
 // watch lists the frame that a receive expects, if it is the next on its link.
 //
 //go:nosplit
@@ -79,9 +85,12 @@ func (o *Ownership) Divert(reason Detour) { atomic.OrUint32(&o.detours, uint32(r
 func (o *Ownership) Restore(reason Detour) { atomic.AndUint32(&o.detours, ^uint32(reason)) }
 
 //go:nosplit
-func (o *Ownership) admits(t *Thread) bool {
-	return atomic.LoadUintptr(&o.owner) == uintptr(unsafe.Pointer(t)) && atomic.LoadUint32(&o.detours) == 0
+func (o *Ownership) ownedBy(t *Thread) bool {
+	return atomic.LoadUintptr(&o.owner) == uintptr(unsafe.Pointer(t))
 }
+
+//go:nosplit
+func (o *Ownership) diverted() bool { return atomic.LoadUint32(&o.detours) != 0 }
 
 const (
 	eagerPolls = 256  // without a pause, which would blur the moment of arrival

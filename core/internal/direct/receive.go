@@ -7,6 +7,10 @@ import (
 	"pmr/core/internal/ring"
 )
 
+// uncachedFrom is the length of a message that would push itself out of the cache. Its buffer's
+// old contents are then not worth loading just to be overwritten.
+const uncachedFrom = 8 << 20
+
 //go:nosplit
 func (l *Link) expect(w *Window) {
 	if w.begin(0); !w.Complete {
@@ -79,6 +83,8 @@ func (l *Link) Absorb(shape ring.Shape, length, payload uintptr) {
 	n := min(shape.Bytes(), w.Length-w.Moved)
 	switch {
 	case w.Fault != fault.None:
+	case w.Plain() && w.Length >= uncachedFrom:
+		ring.CopyPastCache(w.Address+w.Moved, payload, n)
 	case w.Plain():
 		offheap.Copy(w.Address+w.Moved, payload, n)
 	default:

@@ -11,14 +11,8 @@ import "unsafe"
 //go:nocheckptr
 func At(address uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&address)) }
 
-// Bytes views memory as a slice. Unlike unsafe.Slice it has no check that could panic.
-//
-//go:nosplit
-//go:nocheckptr
-func Bytes(address, n uintptr) []byte {
-	header := [3]uintptr{address, n, n}
-	return *(*[]byte)(unsafe.Pointer(&header))
-}
+// Bytes views memory as a slice.
+func Bytes(address, n uintptr) []byte { return unsafe.Slice((*byte)(At(address)), n) }
 
 // Address returns where a slice begins. The slice must not lie on a goroutine's stack.
 func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(b))) }
@@ -26,4 +20,8 @@ func Address(b []byte) uintptr { return uintptr(unsafe.Pointer(unsafe.SliceData(
 // Copy moves n bytes.
 //
 //go:nosplit
-func Copy(dst, src, n uintptr) { copy(Bytes(dst, n), Bytes(src, n)) }
+func Copy(dst, src, n uintptr) { memmove(At(dst), At(src), n) }
+
+//go:linkname memmove runtime.memmove
+//go:noescape
+func memmove(dst, src unsafe.Pointer, n uintptr)

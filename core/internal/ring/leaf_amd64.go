@@ -11,13 +11,13 @@ func Yield()
 // Pause tells the processor that this is a spin.
 func Pause()
 
-// prefetch starts to load the lines at count addresses; count is not 0.
+// prefetch starts to load the lines of count entries, which is not 0.
 //
 //go:noescape
-func prefetch(addresses *uintptr, count uintptr)
+func prefetch(entries *watched, count uintptr)
 
-// copyPastCache copies whole lines, at least one, to an aligned place, and then fences.
-func copyPastCache(to, from, bytes uintptr)
+// streamLines copies whole lines, at least one, to an aligned place, and then fences.
+func streamLines(to, from, bytes uintptr)
 
 // settledTicks reads a clock once all earlier loads and stores are done.
 func settledTicks() uint64

@@ -1,3 +1,4 @@
+#include "go_asm.h"
 #include "textflag.h"
 
 // System calls are made here because the direct entry cannot use the runtime's.
@@ -24,18 +25,30 @@ TEXT ·Pause(SB), NOSPLIT|NOFRAME, $0-0
 	RET
 
 TEXT ·prefetch(SB), NOSPLIT|NOFRAME, $0-16
-	MOVQ addresses+0(FP), SI
+	MOVQ entries+0(FP), SI
 	MOVQ count+8(FP), CX
 
-next:
-	MOVQ       (SI), AX
+entry:
+	MOVQ       watched_slot(SI), AX
 	PREFETCHT0 (AX)
-	ADDQ       $8, SI
-	DECQ       CX
-	JNZ        next
+	MOVQ       watched_bytes(SI), DX
+	TESTQ      DX, DX
+	JZ         next
+	MOVQ       watched_payload(SI), AX
+
+line:
+	PREFETCHT0 (AX)
+	ADDQ       $64, AX
+	SUBQ       $64, DX
+	JG         line
+
+next:
+	ADDQ $watched__size, SI
+	DECQ CX
+	JNZ  entry
 	RET
 
-TEXT ·copyPastCache(SB), NOSPLIT|NOFRAME, $0-24
+TEXT ·streamLines(SB), NOSPLIT|NOFRAME, $0-24
 	MOVQ to+0(FP), DI
 	MOVQ from+8(FP), SI
 	MOVQ bytes+16(FP), CX

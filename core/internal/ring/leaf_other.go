@@ -23,9 +23,9 @@ func Yield() { _, _, _ = unix.RawSyscall(unix.SYS_SCHED_YIELD, 0, 0, 0) }
 // Pause marks a spin, which needs no instruction here.
 func Pause() {}
 
-func prefetch(*uintptr, uintptr) {}
+func prefetch(*watched, uintptr) {}
 
-func copyPastCache(to, from, bytes uintptr) { offheap.Copy(to, from, bytes) }
+func streamLines(to, from, bytes uintptr) { offheap.Copy(to, from, bytes) }
 
 // settledTicks stands still, so no trial is ever won.
 func settledTicks() uint64 { return 0 }

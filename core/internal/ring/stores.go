@@ -34,15 +34,26 @@ func (s *storeChoice) fill(to, from, bytes uintptr) {
 		start = settledTicks()
 	}
 	if turn == 1 || turn > 1 && s.bypasses() {
-		lines := bytes &^ (lineBytes - 1)
-		copyPastCache(to, from, lines)
-		offheap.Copy(to+lines, from+lines, bytes-lines)
+		CopyPastCache(to, from, bytes)
 	} else {
 		offheap.Copy(to, from, bytes)
 	}
 	if turn < 2 {
 		s.record(turn, (settledTicks()-start)<<16/(uint64(bytes)|1))
 	}
+}
+
+// CopyPastCache copies to memory without loading or caching the lines that it fills.
+//
+//go:nosplit
+func CopyPastCache(to, from, bytes uintptr) {
+	head := min(-to%lineBytes, bytes)
+	end := head + (bytes-head)&^(lineBytes-1)
+	offheap.Copy(to, from, head)
+	if end > head {
+		streamLines(to+head, from+head, end-head)
+	}
+	offheap.Copy(to+end, from+end, bytes-end)
 }
 
 // record leans towards the cache, since bypassing also costs the reader.

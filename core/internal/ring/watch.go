@@ -13,10 +13,13 @@ const watchedBytes = 512
 // lets their trips between the cores overlap, instead of following one another. A line that has
 // been unmapped since is harmless.
 type Watchlist struct {
-	_     offheap.Marker
-	count uintptr
-	lines [32]uintptr
+	_       offheap.Marker
+	count   uintptr
+	entries [8]watched
 }
+
+// watched is a frame's slot, and the lines of its payload if they lie elsewhere.
+type watched struct{ slot, payload, bytes uintptr }
 
 // Clear empties the list.
 //
@@ -27,21 +30,16 @@ func (w *Watchlist) Clear() { w.count = 0 }
 //
 //go:nosplit
 func (w *Watchlist) Add(p *Pair, bytes uintptr) {
-	peer := p.peer()
-	w.add(uintptr(unsafe.Pointer(&peer.slots[p.takenFrames%slotCount])))
+	count := w.count
+	if count >= uintptr(len(w.entries)) {
+		return
+	}
+	peer, entry := p.peer(), &w.entries[count]
+	w.count++
+	entry.slot, entry.bytes = uintptr(unsafe.Pointer(&peer.slots[p.takenFrames%slotCount])), 0
 	if bytes > inlineBytes && bytes <= watchedBytes {
 		offset, _ := place(p.takenBulk, bytes)
-		for i := uintptr(0); i < bytes; i += lineBytes {
-			w.add(uintptr(unsafe.Pointer(&peer.bulk)) + uintptr(offset) + i)
-		}
-	}
-}
-
-//go:nosplit
-func (w *Watchlist) add(line uintptr) {
-	if w.count < uintptr(len(w.lines)) {
-		w.lines[w.count] = line
-		w.count++
+		entry.payload, entry.bytes = uintptr(unsafe.Pointer(&peer.bulk))+uintptr(offset), bytes
 	}
 }
 
@@ -49,7 +47,7 @@ func (w *Watchlist) add(line uintptr) {
 //
 //go:nosplit
 func (w *Watchlist) Fetch() {
-	if w.count > 1 {
-		prefetch(&w.lines[0], w.count)
+	if w.count > 1 || w.count == 1 && w.entries[0].bytes != 0 {
+		prefetch(&w.entries[0], w.count)
 	}
 }
