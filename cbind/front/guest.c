@@ -30,7 +30,7 @@ static core_entry *entry;
 static int forked;
 static char folder[PATH_MAX];
 static pmr_wait_hooks hooks;
-static __thread int entered_before;
+static __thread int entered_before, calls_open;
 
 static void lock_loading(void) { pthread_mutex_lock(&load_lock); }
 static void unlock_loading(void) { pthread_mutex_unlock(&load_lock); }
@@ -50,10 +50,13 @@ __attribute__((constructor)) static void prepare(void) {
   pthread_atfork(lock_loading, unlock_loading, disown_in_child);
 }
 
-/* After a failure the job is ending anyway, and the program's buffers may not be sound. */
+static int inside_a_call(void) { return calls_open > 0 || (front_thread && front_thread->state[0] % 2 == 1); }
+
+/* After a failure the job is ending anyway, and the program's buffers may not be sound. Nor can
+ * Go be entered again by a signal handler that exits in the middle of a call. */
 static void finalize_at_exit(int status, void *unused) {
   (void)unused;
-  if (status != 0 || forked) return;
+  if (status != 0 || forked || inside_a_call()) return;
   hooks = (pmr_wait_hooks){0}; /* their language may have shut down */
   pmr_finalize();
 }
@@ -150,7 +153,9 @@ int front_call(core_call *call) {
   int callers_errno = errno;
   float_mode mode = float_mode_enter();
   if (!entered_before) enter_first_time(thread);
+  calls_open++;
   int status = entry(call);
+  calls_open--;
   float_mode_set(mode);
   errno = callers_errno;
 

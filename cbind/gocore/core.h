@@ -8,7 +8,7 @@ enum { CORE_MESSAGE_BYTES = 1024, CORE_FAILED_RANKS = 256 };
 
 /* A calling thread. Its memory is never freed: Go may read the state of a thread that has ended. */
 typedef struct core_thread {
-  uint64_t state[32]; /* a direct.Thread */
+  uint64_t state[32]; /* a direct.Thread, whose first word is odd inside a direct call */
   int direct;     /* whether this call's thread uses the direct entry */
   int (*interrupted)(void *token);
   void *token;

@@ -136,6 +136,16 @@ CASE(a_handler_installed_after_init) {
   }
 }
 
+static void exit_cleanly(int number) { exit(number != SIGALRM); }
+
+CASE(a_handler_exits_in_the_middle_of_a_call) {
+  signal(SIGALRM, exit_cleanly);
+  ualarm(50000, 0);
+  char byte;
+  complete(receiver(connect_to(rank, 0), &byte, 1));
+  CHECK(!"nobody sends");
+}
+
 static void report_crash(int number) { _exit(number == SIGSEGV ? 0 : 1); }
 
 BARE_CASE(the_program_keeps_its_signals) {

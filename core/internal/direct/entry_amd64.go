@@ -1,6 +1,6 @@
 package direct
 
-type callTable struct {
+type callTable struct { //nolint:unused // the assembly reads it
 	window, exchange func(*Thread, Handle, Op, uintptr) Outcome
 	collective       func(*Thread, Handle, *Reduction, uintptr) Outcome
 	query            func(*Thread, Handle, uintptr, uintptr) int

@@ -78,7 +78,7 @@ func (l *Link) Advance() bool {
 	gone := l.Gone() // read first: all that the peer wrote before is then visible below
 	sent := s.Sending() && s.Send() == direct.Moved
 	received := l.receive()
-	if gone && s.Busy() && !sent && !received && l.announcedAt == 0 {
+	if gone && s.Busy() && !sent && !received {
 		s.FailSends(fault.PeerFailed)
 		s.FailReceives(fault.PeerFailed)
 		return true

@@ -56,7 +56,7 @@ func (l *Link) answer(frame *ring.Frame) bool {
 	case !w.Accepts(frame.Shape.Element(), uintptr(frame.Total)):
 		s.CompleteReceive()
 		s.Ring.Reply(ring.Taken)
-	case remote.Cheap || s.Crowded || w.Moved > 0:
+	case remote.Cheap || s.Crowded || w.Moved > 0 || l.Gone():
 		l.read(w, remote)
 	case s.Ring.PeerBell().Attended(): // two cores that copy through the ring beat one that reads
 		s.Ring.Reply(ring.SendThis)
