@@ -25,7 +25,7 @@ func (l *Link) expect(w *Window) {
 //go:nosplit
 func (l *Link) Expects() bool { return l.receives.head != nil || l.skip != 0 }
 
-// Receive copies frames into queued receives, until either runs out or a ring's worth is copied.
+// Receive copies frames into queued receives, until either runs out or this link has had its turn.
 // It stops at an announcement, which the caller must answer.
 //
 //go:nosplit
@@ -43,7 +43,9 @@ func (l *Link) Receive() Progress {
 		}
 		l.Absorb(shape, uintptr(frame.Total), l.Ring.Payload(frame))
 		l.Ring.Release(shape.Bytes())
-		progress = Moved
+		if progress = Moved; shape.Bytes() > fragmentBytes {
+			break
+		}
 	}
 	if progress != Stalled {
 		l.Ring.PeerBell().Ring() // the sender may be asleep for want of room

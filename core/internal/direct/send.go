@@ -8,9 +8,14 @@ import (
 	"pmr/core/internal/ring"
 )
 
-// fragmentBytes cuts a long message, so that its receiver copies one part while the sender copies
-// the next. It is a multiple of every word size.
-const fragmentBytes = 16 << 10
+const (
+	// fragmentBytes cuts a message, so that its receiver copies one part while the sender copies
+	// the next. It is a multiple of every word size.
+	fragmentBytes = 16 << 10
+	// hugeFrom is the length from which a late start matters less than the cost of each fragment.
+	// Such a message moves one frame of the largest size at a time, in turn with the other links.
+	hugeFrom = 1 << 20
+)
 
 // send offers a message to be read where that is cheap, and where the ring cannot hold it: the
 // receiver then need not wait for a sender that has gone back to computing.
@@ -27,14 +32,14 @@ func (l *Link) send(w *Window, bytes uintptr) {
 	l.Send()
 }
 
-// Send writes queued sends to the ring, until it is full or a ring's worth is written.
+// Send writes queued sends to the ring, until it is full or this link has had its turn.
 //
 //go:nosplit
 func (l *Link) Send() Progress {
 	progress := Stalled
 	for budget := ring.BulkBytes / fragmentBytes; l.sends.head != nil && budget > 0; budget-- {
-		var moved bool
-		if w := l.sends.head; w.offered {
+		w, moved := l.sends.head, false
+		if w.offered {
 			moved = l.announce(w)
 		} else {
 			moved = l.sendFragment(w)
@@ -42,7 +47,9 @@ func (l *Link) Send() Progress {
 		if !moved {
 			break
 		}
-		progress = Moved
+		if progress = Moved; w.Length >= hugeFrom && !w.Complete {
+			break
+		}
 	}
 	l.showSends()
 	return progress
@@ -51,6 +58,9 @@ func (l *Link) Send() Progress {
 //go:nosplit
 func (l *Link) sendFragment(w *Window) bool {
 	n := min(w.Length-w.Moved, fragmentBytes)
+	if w.Length >= hugeFrom {
+		n = min(w.Length-w.Moved, ring.MaxPayload)
+	}
 	shape := ring.MakeShape(ring.Data, w.Element, n)
 	if w.Plain() {
 		if !l.Ring.Put(shape, uint64(w.Length), 0, w.Address+w.Moved) {

@@ -9,7 +9,7 @@ import "pmr/core/internal/offheap"
 
 const (
 	bypassFrom  = 4 << 10 // below this, the trip through memory costs more than it saves
-	trialPeriod = 64      // long payloads from one trial to the next
+	trialPeriod = 61      // long payloads; a prime, so that trials fall on every part of a message
 	maxVotes    = 3       // so one trial that was disturbed changes nothing
 )
 
