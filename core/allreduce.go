@@ -55,8 +55,8 @@ func (r *run) setArrays(q *request) error {
 		return err
 	}
 	switch {
-	case in.Element != out.Element || in.ElementBytes != out.ElementBytes:
-		return fault.New(fault.Type, "the input holds %v and the output %v; give both the same type and size", in.Element, out.Element)
+	case in.Identity() != out.Identity():
+		return fault.New(fault.Type, "the input holds %v and the output %v; give both the same type", in.Identity(), out.Identity())
 	case in.Bytes != out.Bytes:
 		return fault.New(fault.Argument, "the input has %d elements and the output %d; give both as many",
 			in.Bytes/in.ElementBytes, out.Bytes/out.ElementBytes)

@@ -140,7 +140,7 @@ func (w *Window) collect(caller Caller, phase direct.Phase) error {
 			"so enlarge the window or send a prefix", n.peer, s.Length, w, s.Bytes)
 	case fault.Mismatch:
 		return n.comm.fail(s.Fault, "rank %d sent %v, but the window for %s holds %v; the message was dropped, "+
-			"so use one type on both sides", n.peer, s.Arrived, w, s.Element)
+			"so use one type on both sides", n.peer, s.Arrived, w, s.Identity())
 	case fault.PeerFailed:
 		n.comm.session.endpoint.Node.CatchUp()
 		if err := n.comm.revoked(); err != nil { // the likelier cause of the peer's leaving

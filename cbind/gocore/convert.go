@@ -30,6 +30,7 @@ func convertArray(from *C.pmr_array, to *core.Array) (err error) {
 		return core.BadArgument("unknown byte order %d; pass a pmr_byte_order", from.byte_order)
 	}
 	to.Address, to.ElementBytes = *(*uintptr)(unsafe.Pointer(&from.data)), uintptr(from.element_bytes)
+	to.ElementID = uint32(from.element_id)
 	to.Swapped = from.byte_order != C.PMR_NATIVE_ENDIAN && (from.byte_order == C.PMR_BIG_ENDIAN) != cpu.IsBigEndian
 	to.Shape = unsafe.Slice((*int64)(unsafe.Pointer(from.shape)), from.dimensions)
 	if from.strides != nil {

@@ -35,7 +35,7 @@ enum {
   PMR_ERR_INTERRUPTED = 8, /* a wait hook ended the wait */
   PMR_ERR_PEER_FAILED = 9, /* the awaited rank died, ended, or closed its connection */
   PMR_ERR_REVOKED = 10,    /* the communicator is revoked */
-  PMR_ERR_SETTING = 11,    /* an unknown PMR_* name or value */
+  PMR_ERR_SETTING = 11,    /* a wrong value of a setting, or a misspelt name */
   PMR_ERR_LAUNCH = 12,     /* the job cannot be joined */
   PMR_ERR_FORKED = 13,     /* called in a child forked after init */
   PMR_ERR_SYSTEM = 14,     /* out of memory, descriptors or the like */
@@ -43,7 +43,7 @@ enum {
 };
 
 typedef enum pmr_type {
-  PMR_BYTES = 0, /* untyped; matches any type */
+  PMR_BYTES = 0, /* matches any type; as elements of several bytes, any of the same size and id */
   PMR_BOOL = 1,  /* one byte; any non-zero value is true */
   PMR_INT8 = 2,
   PMR_INT16 = 3,
@@ -92,6 +92,7 @@ typedef struct pmr_array {
   size_t dimensions;      /* 0 for a scalar; at most 64 */
   const int64_t *shape;   /* elements along each dimension */
   const int64_t *strides; /* in bytes, of any sign; NULL for a contiguous array */
+  uint32_t element_id;    /* for PMR_BYTES, tells types of one size apart; 0 matches any */
 } pmr_array;
 
 /* The job */

@@ -83,7 +83,7 @@ CASE(arguments) {
   FAILS(pmr_exchange_create(&window, (size_t)-1, &exchange), PMR_ERR_ARGUMENT, "limit");
 
   int64_t four = 4, two = 2, zero = 0;
-  pmr_array whole = {sizeof whole, x, PMR_FLOAT64, 0, 0, 1, &four, NULL}, other = whole;
+  pmr_array whole = {sizeof whole, x, PMR_FLOAT64, 0, 0, 1, &four, NULL, 0}, other = whole;
   other.strides = &zero;
   FAILS(pmr_recv_window_array(link, &other, &window), PMR_ERR_ARGUMENT, "overlap");
   other = whole, other.size = 8;
@@ -146,6 +146,25 @@ CASE(messages_that_do_not_fit) {
     CHECK(holds(small, 4 * count, 1));
     swap_and_check(link, 100, 2);
   }
+}
+
+CASE(structs_match_by_size_and_id) {
+  pmr_connection *link = connect_to(1 - rank, 0);
+  double out[2] = {1, 2}, in[2] = {0, 0};
+  int64_t one = 1;
+  pmr_array pairs = {sizeof pairs, out, PMR_BYTES, 0, sizeof out, 1, &one, NULL, 5};
+  pmr_window *send, *receive;
+  OK(pmr_send_window_array(link, &pairs, &send));
+  pairs.data = in;
+  for (pairs.element_id = 6; pairs.element_id >= 5; pairs.element_id--) {
+    OK(pmr_recv_window_array(link, &pairs, &receive));
+    complete(send);
+    OK(pmr_window_post(receive));
+    if (pairs.element_id == 6) FAILS(pmr_window_wait(receive), PMR_ERR_MISMATCH, "sent elements of 16 bytes with type id 5");
+    CHECK(in[1] == 0);
+  }
+  OK(pmr_window_wait(receive));
+  CHECK(in[1] == 2);
 }
 
 BARE_CASE(ranks_that_disagree) {

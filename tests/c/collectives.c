@@ -51,7 +51,7 @@ CASE(a_function_is_applied_in_rank_order) {
   static affine values[27000];
   for (int64_t count = 1; count <= 27000; count *= 30) {
     for (int64_t i = 0; i < count; i++) values[i] = affine_of(rank, i);
-    pmr_array array = {sizeof array, values, PMR_BYTES, PMR_NATIVE_ENDIAN, sizeof *values, 1, &count, NULL};
+    pmr_array array = {sizeof array, values, PMR_BYTES, PMR_NATIVE_ENDIAN, sizeof *values, 1, &count, NULL, 0};
     int calls = 0;
     OK(pmr_allreduce_function(world, &array, &array, compose, &calls));
     for (int64_t i = 0; i < count; i++) {

@@ -121,8 +121,8 @@ CASE(strided_and_byte_swapped_arrays) {
   pmr_connection *link = connect_to(1 - rank, 0);
   uint32_t grid[4][4], column[4];
   int64_t four = 4, down = sizeof *grid, back = -4;
-  pmr_array from = {sizeof from, &grid[0][1], PMR_UINT32, PMR_NATIVE_ENDIAN, 0, 1, &four, &down};
-  pmr_array to = {sizeof to, &column[3], PMR_UINT32, PMR_BIG_ENDIAN, 0, 1, &four, &back};
+  pmr_array from = {sizeof from, &grid[0][1], PMR_UINT32, PMR_NATIVE_ENDIAN, 0, 1, &four, &down, 0};
+  pmr_array to = {sizeof to, &column[3], PMR_UINT32, PMR_BIG_ENDIAN, 0, 1, &four, &back, 0};
   pmr_window *send, *receive;
   OK(pmr_send_window_array(link, &from, &send));
   OK(pmr_recv_window_array(link, &to, &receive));

@@ -41,7 +41,7 @@ func (l *Link) Receive() Progress {
 			progress = NeedsRuntime
 			break
 		}
-		l.Absorb(shape, uintptr(frame.Total), l.Ring.Payload(frame))
+		l.Absorb(frame.Envelope(), l.Ring.Payload(frame))
 		l.Ring.Release(shape.Bytes())
 		if progress = Moved; shape.Bytes() > fragmentBytes {
 			break
@@ -58,7 +58,7 @@ func (l *Link) Receive() Progress {
 //go:nosplit
 func (l *Link) takeWhole(frame *ring.Frame) bool {
 	w := l.receives.head
-	if frame.Shape != w.whole || frame.Total != uint64(w.Bytes) || l.skip != 0 {
+	if frame.Shape != w.whole || frame.Total != uint64(w.Bytes) || frame.Tag != w.Opaque || l.skip != 0 {
 		return false
 	}
 	w.Moved = w.Bytes
@@ -68,11 +68,12 @@ func (l *Link) takeWhole(frame *ring.Frame) bool {
 	return true
 }
 
-// Absorb gives a data frame of a message of this length to the next receive. Expects must hold.
+// Absorb gives a data frame to the next receive. Expects must hold.
 // A message that does not fit is consumed, and none of it is written.
 //
 //go:nosplit
-func (l *Link) Absorb(shape ring.Shape, length, payload uintptr) {
+func (l *Link) Absorb(envelope ring.Envelope, payload uintptr) {
+	shape := envelope.Shape
 	if l.skip != 0 {
 		l.skip -= min(shape.Bytes(), l.skip)
 		return
@@ -80,7 +81,7 @@ func (l *Link) Absorb(shape ring.Shape, length, payload uintptr) {
 	w := l.receives.head
 	if !w.matched {
 		w.matched, w.Moved = true, 0 // a read may have been given up half way
-		w.Accepts(shape.Element(), length)
+		w.Accepts(envelope)
 	}
 	n := min(shape.Bytes(), w.Length-w.Moved)
 	switch {

@@ -63,7 +63,7 @@ func (l *Link) sendFragment(w *Window) bool {
 	}
 	shape := ring.MakeShape(ring.Data, w.Element, n)
 	if w.Plain() {
-		if !l.Ring.Put(shape, uint64(w.Length), 0, w.Address+w.Moved) {
+		if !l.Ring.Put(shape, uint64(w.Length), w.Opaque, w.Address+w.Moved) {
 			return false
 		}
 	} else {
@@ -72,7 +72,7 @@ func (l *Link) sendFragment(w *Window) bool {
 			return false
 		}
 		w.Move(layout.Pack, payload, n)
-		l.Ring.Publish(shape, uint64(w.Length), 0)
+		l.Ring.Publish(shape, uint64(w.Length), w.Opaque)
 	}
 	if w.Moved += n; w.Moved == w.Length {
 		l.sends.completeHead()
@@ -89,7 +89,7 @@ func (l *Link) announce(w *Window) bool {
 		payload := l.Ring.Reserve(bytes)
 		if l.announced = payload != 0; l.announced {
 			*(*ring.Remote)(offheap.At(payload)) = ring.Remote{Address: w.Address, Region: w.source.Region, Cheap: w.cheap}
-			l.Ring.Publish(ring.MakeShape(ring.Announcement, w.Element, bytes), uint64(w.Length), 0)
+			l.Ring.Publish(ring.MakeShape(ring.Announcement, w.Element, bytes), uint64(w.Length), w.Opaque)
 		}
 		return l.announced
 	}

@@ -35,8 +35,8 @@ type Window struct {
 	// one. Such frames are the common case, and pass the steps for other messages by.
 	whole ring.Shape
 
-	Fault    fault.Code   // why the transfer failed
-	Arrived  element.Type // the type of the message that a receive matched
+	Fault    fault.Code       // why the transfer failed
+	Arrived  element.Identity // of the message that a receive matched
 	Phase    Phase
 	Receives bool
 	Complete bool
@@ -97,7 +97,7 @@ func (w *Window) Post(bytes uintptr) {
 		if phase != Expecting {
 			link.expect(w)
 		}
-	case w.whole != noShape && bytes == w.Bytes && link.sends.head == nil && link.Ring.Put(w.whole, uint64(bytes), 0, w.Address):
+	case w.whole != noShape && bytes == w.Bytes && link.sends.head == nil && link.Ring.Put(w.whole, uint64(bytes), w.Opaque, w.Address):
 		w.Complete, w.Fault = true, fault.None
 	default:
 		link.send(w, bytes)
@@ -123,11 +123,11 @@ func (w *Window) begin(length uintptr) {
 // Accepts records the message that a receive has matched, and reports whether it fits.
 //
 //go:nosplit
-func (w *Window) Accepts(t element.Type, length uintptr) bool {
-	w.Arrived, w.Length = t, length
-	if t != w.Element && t != element.Bytes && w.Element != element.Bytes {
+func (w *Window) Accepts(envelope ring.Envelope) bool {
+	w.Arrived = element.Identity{Opaque: envelope.Tag, Type: envelope.Shape.Element()}
+	if w.Length = uintptr(envelope.Total); !w.Arrived.Matches(w.Identity()) {
 		w.Fault = fault.Mismatch
-	} else if length > w.Bytes {
+	} else if w.Length > w.Bytes {
 		w.Fault = fault.Truncated
 	}
 	return w.Fault == fault.None

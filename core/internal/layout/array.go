@@ -20,6 +20,7 @@ type Array struct {
 	Address      uintptr
 	Element      element.Type
 	ElementBytes uintptr // 0 takes the type's own
+	ElementID    uint32  // tells untyped elements of one size apart
 	Swapped      bool    // the byte order is not this machine's
 	Shape        []int64
 	Strides      []int64 // nil for a contiguous array
@@ -36,6 +37,7 @@ type Layout struct {
 	Bytes        uintptr // of all elements
 	ElementBytes uintptr
 	Element      element.Type
+	Opaque       uint64 // as in element.Identity
 
 	swapBytes uintptr // the size of the words to reverse, or 0
 	runBytes  uintptr
@@ -55,6 +57,7 @@ func (l *Layout) Set(a *Array) error {
 		return fault.New(fault.Argument, "an element of %v has %d bytes, not %d", a.Element, size, a.ElementBytes)
 	}
 	l.Address, l.Element, l.ElementBytes = a.Address, a.Element, size
+	l.Opaque = element.Identify(a.Element, size, a.ElementID).Opaque
 	l.swapBytes, l.runBytes, l.axisCount = 0, size, 0
 	if a.Swapped && size > 1 {
 		if a.Element == element.Bytes {
@@ -77,7 +80,7 @@ func (l *Layout) Set(a *Array) error {
 
 func (l *Layout) measure(shape []int64) error {
 	if i := slices.IndexFunc(shape, func(extent int64) bool { return extent < 0 }); i >= 0 {
-		return fault.New(fault.Argument, "dimension %d of the array has %d elements", i, shape[i])
+		return fault.New(fault.Argument, "the number of elements is %d, which is negative", shape[i])
 	}
 	if slices.Contains(shape, 0) {
 		l.Bytes = 0
@@ -118,6 +121,13 @@ func (l *Layout) mergeAxes(shape, strides []int64) error {
 //
 //go:nosplit
 func (l *Layout) Plain() bool { return l.axisCount == 0 && l.swapBytes == 0 }
+
+// Identity returns what a message says of the array's elements.
+//
+//go:nosplit
+func (l *Layout) Identity() element.Identity {
+	return element.Identity{Opaque: l.Opaque, Type: l.Element}
+}
 
 // MakePlain moves the array to its packed form at another address.
 func (l *Layout) MakePlain(address uintptr) {

@@ -81,10 +81,21 @@ type Frame struct {
 	sequence uint32
 	Shape    Shape
 	Total    uint64 // a window's message in bytes, or a collective's count
-	Tag      uint64 // a collective's signature
+	Tag      uint64 // a window's opaque element type, or a collective's signature
 	inline   [inlineBytes]byte
 	_        [lineBytes]byte // processors fetch lines in pairs
 }
+
+// Envelope is a copy of what a frame says about its payload.
+type Envelope struct {
+	Shape      Shape
+	Total, Tag uint64
+}
+
+// Envelope reads the frame's.
+//
+//go:nosplit
+func (f *Frame) Envelope() Envelope { return Envelope{f.Shape, f.Total, f.Tag} }
 
 // Status is what an end tells a peer whose wait has turned slow. Until then the line stays in
 // its writer's cache, and keeping it current costs a plain store.

@@ -22,9 +22,8 @@ const (
 
 // stashedFrame is data that was taken with no receive for it, because its sender had to let go.
 type stashedFrame struct {
-	shape   ring.Shape
-	length  uintptr
-	payload []byte
+	envelope ring.Envelope
+	payload  []byte
 }
 
 func (l *Link) receive() bool {
@@ -53,7 +52,7 @@ func (l *Link) answer(frame *ring.Frame) bool {
 	switch {
 	case w == nil || !w.Plain() || l.reader == nil:
 		s.Ring.Reply(ring.SendThis)
-	case !w.Accepts(frame.Shape.Element(), uintptr(frame.Total)):
+	case !w.Accepts(frame.Envelope()):
 		s.CompleteReceive()
 		s.Ring.Reply(ring.Taken)
 	case remote.Cheap || s.Crowded || w.Moved > 0 || l.Gone():
@@ -101,7 +100,7 @@ func (l *Link) stashFrames() bool {
 			break
 		}
 		payload := offheap.Bytes(pair.Payload(frame), frame.Shape.Bytes())
-		l.stash = append(l.stash, stashedFrame{frame.Shape, uintptr(frame.Total), bytes.Clone(payload)})
+		l.stash = append(l.stash, stashedFrame{frame.Envelope(), bytes.Clone(payload)})
 		l.State.Divert(direct.Stashed)
 		pair.Release(uintptr(len(payload)))
 		pair.PeerBell().Ring()
@@ -113,7 +112,7 @@ func (l *Link) unstash() bool {
 	moved := false
 	for ; len(l.stash) > 0 && l.State.Expects(); moved = true {
 		frame := &l.stash[0]
-		l.State.Absorb(frame.shape, frame.length, offheap.Address(frame.payload))
+		l.State.Absorb(frame.envelope, offheap.Address(frame.payload))
 		frame.payload, l.stash = nil, l.stash[1:]
 	}
 	if moved && len(l.stash) == 0 {
