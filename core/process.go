@@ -1,6 +1,7 @@
 package core
 
 import (
+	"strconv"
 	"sync"
 	"time"
 
@@ -82,6 +83,14 @@ func (p *Process) Init(caller Caller, environ []string) (*Comm, error) {
 
 // CommFromHost makes a communicator of another library's ranks.
 func (p *Process) CommFromHost(caller Caller, environ []string, host Host) (*Comm, error) {
+	p.mu.Lock()
+	joined := p.world != nil
+	p.mu.Unlock()
+	if started, _ := strconv.Atoi(settings.Lookup(environ, settings.SizeName)); started > 1 && host.Size() == 1 && !joined {
+		host.Release()
+		return nil, fault.New(fault.Launch, "pmr run started %d ranks, but MPI sees each as a job of its own; "+
+			"start the program with mpirun, or use pmr's init in place of the MPI communicator", started)
+	}
 	return p.join(caller, environ, boot.FromHost(host))
 }
 

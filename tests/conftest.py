@@ -118,6 +118,17 @@ class Mpi:
     def fc(self):
         return require(f"mpifort.{self.name}")
 
+    @property
+    def alone(self):
+        """The environment that keeps a program started without mpirun on this host."""
+        return {
+            "HWLOC_COMPONENTS": "-gl",
+            "UCX_TLS": "self,sm",
+            "OMPI_MCA_btl": "self",
+            "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_ess_singleton_isolated": "1",
+        }
+
     def mpirun(self, ranks):
         """The words that go before a program."""
         # Without this, hwloc looks for GPUs by connecting to X displays.

@@ -1,7 +1,13 @@
 /* The job, communicators and connections. */
 #include <stdio.h>
+#include <stdio_ext.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "front.h"
+
+enum { UNBUFFERED = 1 }; /* the buffer size of such a stream */
 
 extern char **environ;
 
@@ -16,9 +22,20 @@ static int join(core_call_kind kind, const pmr_host_callbacks *callbacks, pmr_co
   return status;
 }
 
+/* The launcher gives a rank a pipe where its own output is no terminal. What stdio held back would
+ * be lost when another rank's failure ends this one. */
+static void flush_each_line(void) {
+  struct stat output;
+  if (getenv("PMR_LAUNCHER") && fstat(STDOUT_FILENO, &output) == 0 && S_ISFIFO(output.st_mode) && __fbufsize(stdout) != UNBUFFERED) {
+    setlinebuf(stdout);
+    fflush(stdout);
+  }
+}
+
 int pmr_init(pmr_comm **world) {
   if (!world) return front_null(__func__, "world");
   *world = NULL;
+  flush_each_line();
   int status = front_load();
   return status ? status : join(CORE_JOIN, NULL, world);
 }

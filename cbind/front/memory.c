@@ -31,7 +31,23 @@ static size_t shared_count;
 static void lock_blocks(void) { pthread_mutex_lock(&blocks_lock); }
 static void unlock_blocks(void) { pthread_mutex_unlock(&blocks_lock); }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock_blocks, unlock_blocks, unlock_blocks); }
+static void unshare_block(const void *node, VISIT visit, int depth) {
+  (void)depth;
+  core_region *region = *(core_region *const *)node;
+  if ((visit != leaf && visit != postorder) || region->id == 0) return;
+  mmap((void *)region->address, region->bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, region->fd, 0);
+  close(region->fd);
+  region->id = 0;
+}
+
+/* As with any other memory, a child's writes must not reach its parent. */
+static void unshare_in_child(void) {
+  twalk(blocks, unshare_block);
+  shared_count = 0;
+  unlock_blocks();
+}
+
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock_blocks, unlock_blocks, unshare_in_child); }
 
 /* Blocks that overlap are equal, so a block of one byte finds the block that holds it. */
 static int compare(const void *left, const void *right) {

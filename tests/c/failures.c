@@ -159,8 +159,10 @@ CASE(running_out_of_descriptors) {
 }
 
 CASE(one_rank_aborts) {
+  printf("a line\n");
+  OK(pmr_barrier(world));
   if (rank == 1) {
-    printf("buffered output\n");
+    printf("half a line");
     pmr_abort(world, 42, "100% of the mesh is tangled");
   }
   pause();

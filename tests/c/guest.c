@@ -100,19 +100,22 @@ CASE(a_forked_child_leaves_the_job_alone) {
   pmr_connection *link = connect_to(1 - rank, 0);
   pmr_window *send = sender(link, "from the child", 8);
   OK(pmr_alloc(LONG, &block));
+  fill(block, LONG, 1);
   swap_and_check(link, 8, 3);
   OK(pmr_barrier(world));
   if (fork() == 0) {
     FAILS(pmr_window_post(send), PMR_ERR_FORKED, "forked");
     FAILS(pmr_barrier(world), PMR_ERR_FORKED, "forked");
     FAILS(pmr_init(&world), PMR_ERR_FORKED, "forked");
+    CHECK(holds(block, LONG, 1));
+    fill(block, LONG, 2);
     OK(pmr_free(block));
     OK(pmr_alloc(LONG, &block));
     OK(pmr_finalize());
     exit(0);
   }
   int status;
-  CHECK(wait(&status) > 0 && status == 0);
+  CHECK(wait(&status) > 0 && status == 0 && holds(block, LONG, 1));
   swap_and_check(link, 8, 3);
   OK(pmr_barrier(world));
 }
@@ -174,6 +177,14 @@ BARE_CASE(too_little_address_space) {
   setrlimit(RLIMIT_AS, &limit);
   join();
   swap_and_check(connect_to(1 - rank, 0), LONG, 2);
+}
+
+BARE_CASE(a_file_size_limit) {
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){100 << 10, 100 << 10});
+  void *block;
+  OK(pmr_alloc(LONG, &block));
+  join();
+  FAILS(pmr_barrier(world), PMR_ERR_SYSTEM, "ulimit -f");
 }
 
 static int entries_of(const char *folder) {

@@ -71,7 +71,7 @@ def test_case_with_setting(run_case, source, name, setting):
 def test_abort_ends_the_job(run_case):
     job = run_case("failures.c", "one_rank_aborts", 3, check=False)
     assert job.returncode == 42
-    assert job.stdout == "buffered output\n"
+    assert sorted(job.stdout.splitlines()) == ["a line"] * 3 + ["half a line"]
     assert job.stderr.count("100% of the mesh is tangled") == 1
 
 
@@ -86,6 +86,14 @@ def test_beside_mpi(compile_c, mpi):
     aborted = mpi.launch(2, program, "no convergence", check=False)
     assert aborted.returncode == 42
     assert "no convergence" in aborted.stderr
+
+
+@pytest.mark.once
+def test_an_mpi_program_does_not_run_as_lone_ranks(compile_c, launch, mpi):
+    program = compile_c(HERE / "with_mpi.c", flags=("-std=c99", "-pedantic"), mpi=mpi)
+    job = launch(2, program, check=False, env=mpi.alone)
+    assert job.returncode == 1
+    assert "start the program with mpirun" in job.stderr
 
 
 @pytest.mark.once

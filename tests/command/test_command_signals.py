@@ -26,7 +26,7 @@ time.sleep(60)
 """
 
 
-@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT", "USR1", "USR2"])
+@pytest.mark.parametrize("name", ["INT", "TERM", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU"])
 def test_a_signal_to_the_launchers_group_reaches_each_rank_once(start, name):
     number = signal.Signals[f"SIG{name}"]
     command = "pmr", "run", "-n", 2, *python(COUNT_SIGNALS), int(number)

@@ -47,7 +47,8 @@ func runCommand() *cobra.Command {
 
 func catchSignals() chan os.Signal {
 	signals := make(chan os.Signal, 16)
-	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGTSTP, unix.SIGCONT)
+	signal.Notify(signals, unix.SIGINT, unix.SIGTERM, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGXCPU,
+		unix.SIGTSTP, unix.SIGCONT)
 	if !signal.Ignored(unix.SIGHUP) { // under nohup, the ranks ignore it too
 		signal.Notify(signals, unix.SIGHUP)
 	}

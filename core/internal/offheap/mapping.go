@@ -19,13 +19,17 @@ func Private(bytes uintptr) (Mapping, error) {
 
 // Shared maps zeroed memory, and returns a descriptor by which another process can Open it.
 func Shared(name string, bytes uintptr) (Mapping, int, error) {
+	var limit unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_FSIZE, &limit) == nil && uint64(bytes) > limit.Cur { // else SIGXFSZ
+		return Mapping{}, -1, fmt.Errorf("cannot create %d bytes of shared memory, as ulimit -f allows %d; raise it", bytes, limit.Cur)
+	}
 	fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC)
 	if err != nil {
 		return Mapping{}, -1, fmt.Errorf("cannot create shared memory: %w", err)
 	}
 	var mapping Mapping
 	if err = unix.Ftruncate(fd, int64(bytes)); err != nil {
-		err = fmt.Errorf("cannot size %d bytes of shared memory (see ulimit -f): %w", bytes, err)
+		err = fmt.Errorf("cannot size %d bytes of shared memory: %w", bytes, err)
 	} else {
 		mapping, err = Open(fd, bytes, true)
 	}
