@@ -19,4 +19,7 @@ target_compile_options(pmr PRIVATE -fno-semantic-interposition)
 target_link_options(pmr PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined
                     -Xlinker "--version-script=${exports}")
 
+# Its exit handler and thread destructor outlive a dlclose.
+target_link_options(pmr PRIVATE LINKER:-z,nodelete)
+
 install(TARGETS pmr LIBRARY DESTINATION lib)

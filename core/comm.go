@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"math"
@@ -90,7 +91,7 @@ func (c *Comm) swapCards(caller Caller) ([]card, error) {
 		return nil, err
 	}
 	blobs, err := c.job.Allgather(blob, func() error {
-		if caller.Interrupts() {
+		if ReserveStack(); caller.Interrupts() {
 			return c.fail(fault.Interrupted, "interrupted while waiting for the other ranks to start")
 		}
 		return nil
@@ -162,7 +163,7 @@ func (c *Comm) limit() time.Duration {
 func (c *Comm) Abort(status int, message string) { c.job.Abort(status, message) }
 
 // Free delivers what was posted, and frees the communicator and its connections.
-func (c *Comm) Free(caller Caller) error {
+func (c *Comm) Free(caller Caller) (err error) {
 	if !c.guard.Lock(caller) {
 		return errFreed(c)
 	}
@@ -174,13 +175,13 @@ func (c *Comm) Free(caller Caller) error {
 	c.guard.Retire()
 
 	for _, connection := range all(func(n *Connection) bool { return n.comm == c }) {
-		_ = connection.Free(caller) // unless another thread just has
+		err = cmp.Or(err, unlessFreed(connection.Free(caller)))
 	}
 	c.session.endpoint.Release(caller, c.context)
 	c.collectives.release()
 	commPool.Put(uintptr(unsafe.Pointer(c.state)))
 	c.job.Close()
-	return nil
+	return err
 }
 
 func rankName(rank int) string {

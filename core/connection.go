@@ -61,11 +61,15 @@ func (n *Connection) Free(caller Caller) error {
 	if !n.unregister() {
 		return errFreed(n)
 	}
-	if n.link.Lock(caller) && n.link.Flush(caller, nil) {
+	if !n.link.Lock(caller) {
+		return nil
+	}
+	locked, err := n.link.Flush(caller, nil)
+	if locked {
 		for w := range n.windows {
 			w.detach("its connection was freed")
 		}
 		n.link.Close()
 	}
-	return nil
+	return err
 }

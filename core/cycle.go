@@ -117,6 +117,9 @@ func (w *Window) advance() (direct.Progress, error) {
 	if moved || w.state.Complete {
 		return transfer.ProgressOf(moved, w.state.Complete), nil
 	}
+	if err := w.connection.link.Stranded(); err != nil {
+		return direct.Stalled, w.connection.comm.wrap(err)
+	}
 	return direct.Stalled, w.connection.comm.revoked()
 }
 

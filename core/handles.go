@@ -69,6 +69,14 @@ func errFreed[T Object](object T) error {
 	return fault.New(fault.Handle, "the %s was freed, by itself or with what held it, or never was one", object.noun())
 }
 
+// unlessFreed drops the error of freeing what another thread has just freed.
+func unlessFreed(err error) error {
+	if fault.Of(err) == fault.Handle {
+		return nil
+	}
+	return err
+}
+
 // all returns the live objects of one kind that pass a test.
 func all[T Object](chosen func(T) bool) []T {
 	objects.RLock()

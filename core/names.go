@@ -9,6 +9,7 @@ import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/element"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/headroom"
 	"pmr/core/internal/layout"
 	"pmr/core/internal/provider"
 	"pmr/core/internal/transfer"
@@ -28,6 +29,9 @@ type (
 	Thread  = direct.Thread
 	Type    = element.Type
 )
+
+// ReserveStack makes room for the program's signal handlers. It comes first in every call.
+func ReserveStack() { headroom.Reserve() }
 
 // ThreadBytes is the size of a Thread, which starts as zeros.
 const ThreadBytes = unsafe.Sizeof(direct.Thread{})

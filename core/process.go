@@ -1,6 +1,7 @@
 package core
 
 import (
+	"cmp"
 	"strconv"
 	"sync"
 	"time"
@@ -116,7 +117,7 @@ func (p *Process) join(caller Caller, environ []string, job boot.Job) (comm *Com
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s.joining--; err != nil && s.joining == 0 && len(s.allComms()) == 0 {
-		p.finalizeLocked(caller)
+		_ = p.finalizeLocked(caller) // nothing was posted
 	}
 	return comm, err
 }
@@ -130,19 +131,18 @@ func (p *Process) Finalize(caller Caller) error {
 	if p.session != nil && p.session.joining > 0 {
 		return fault.New(fault.State, "an init is still waiting for the other ranks; let it finish before finalize")
 	}
-	p.finalizeLocked(caller)
-	return nil
+	return p.finalizeLocked(caller)
 }
 
-func (p *Process) finalizeLocked(caller Caller) {
+func (p *Process) finalizeLocked(caller Caller) (err error) {
 	s := p.session
 	if s == nil {
-		return
+		return nil
 	}
-	// An error here means that another thread has just freed the object.
 	for _, comm := range s.allComms() {
-		_ = comm.Free(caller)
+		err = cmp.Or(err, unlessFreed(comm.Free(caller)))
 	}
+	// With the connections gone, an error means only that another thread was first.
 	for _, window := range all(func(w *Window) bool { return w.connection.comm.session == s }) {
 		_ = window.Free(caller)
 	}
@@ -151,6 +151,7 @@ func (p *Process) finalizeLocked(caller Caller) {
 	}
 	s.endpoint.Close(caller)
 	p.session, p.world = nil, nil
+	return err
 }
 
 // DirectEntries returns the direct entries, which are 0 where they must not be used.

@@ -188,6 +188,9 @@ func (c *Comm) step() (direct.Progress, error) {
 	r.awaitedRank = s.Current().Peer
 	switch wanted := s.Wanted; {
 	case progress == direct.Stalled:
+		if err := c.collectives.links[r.awaitedRank].Stranded(); err != nil {
+			return progress, c.wrap(err)
+		}
 		c.noticeDepartures()
 	case progress == direct.Moved:
 	case s.Foreign != nil:

@@ -158,21 +158,23 @@ func (w *Window) Received(caller Caller) (uintptr, error) {
 }
 
 // Free returns once nobody can touch the buffer. A posted send is delivered first.
-func (w *Window) Free(caller Caller) error {
+func (w *Window) Free(caller Caller) (err error) {
 	if !w.unregister() {
 		return errFreed(w)
 	}
 	if link := w.connection.link; w.lock(caller) == nil {
-		queued := w.state.Pending() && !w.state.Complete
+		locked, queued := true, w.state.Pending() && !w.state.Complete
 		if queued && w.direction == Receive {
 			link.State.Withdraw(w.state)
+		} else if queued {
+			locked, err = link.Flush(caller, w.state)
 		}
-		if !queued || w.direction == Receive || link.Flush(caller, w.state) {
+		if locked {
 			w.detach("it was freed")
 			w.unlock(Caller{})
 		}
 	}
 	w.own.Unmap()
 	windowPool.Put(uintptr(unsafe.Pointer(w.state)))
-	return nil
+	return err
 }

@@ -1,5 +1,5 @@
 /* Go, and our promise of equal bits, need the default floating-point mode: no traps, rounding to
- * nearest, no flushing to zero. The caller's mode and flags come back afterwards. */
+ * nearest, no flushing to zero. The caller's mode comes back afterwards. */
 #ifndef PMR_FLOAT_MODE_H
 #define PMR_FLOAT_MODE_H
 

@@ -80,15 +80,40 @@ static sigset_t block_signals(void) {
   return before;
 }
 
-/* Go's threads start with every signal blocked, so the program's handlers run on its own threads.
- * The program also gets back the handlers that Go replaces, so that its crashes stay its own. */
+/* What loading Go changes in the process, and the program gets back. */
+typedef struct host_state {
+  struct sigaction handlers[NSIG];
+  struct rlimit descriptors;
+} host_state;
+
+/* Go needs SIGURG. It unblocks the others on its own threads, so their handlers keep the
+ * SA_ONSTACK that it adds. */
+static int stays_with_go(int number) {
+  return number == SIGURG || number == SIGCHLD || number == SIGPROF || number == SIGRTMIN;
+}
+
+static void save(host_state *state) {
+  for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &state->handlers[number]);
+  getrlimit(RLIMIT_NOFILE, &state->descriptors);
+}
+
+static void restore(const host_state *state) {
+  for (int number = 1; number < NSIG; number++) {
+    struct sigaction now; /* setting one that is unchanged could discard a pending signal */
+    if (!stays_with_go(number) && sigaction(number, NULL, &now) == 0 &&
+        (now.sa_handler != state->handlers[number].sa_handler || now.sa_flags != state->handlers[number].sa_flags))
+      sigaction(number, &state->handlers[number], NULL);
+  }
+  setrlimit(RLIMIT_NOFILE, &state->descriptors);
+}
+
+/* Go's threads inherit a full signal mask, so the program's handlers run on its own threads. */
 static int load(void) {
-  static const int taken[] = {SIGSEGV, SIGBUS, SIGFPE, SIGPIPE};
-  struct sigaction handlers[sizeof taken / sizeof *taken];
+  static host_state state;
   char path[sizeof folder + sizeof "/libpmr_core.so"];
   snprintf(path, sizeof path, "%s/libpmr_core.so", folder);
 
-  for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], NULL, &handlers[i]);
+  save(&state);
   sigset_t mask = block_signals();
   float_mode mode = float_mode_enter();
   unsigned long slack = (unsigned long)prctl(PR_GET_TIMERSLACK, 0UL, 0UL, 0UL, 0UL);
@@ -101,7 +126,7 @@ static int load(void) {
     found(&(core_call){.thread = &unused, .kind = CORE_GREET});
   }
   float_mode_set(mode);
-  for (size_t i = 0; i < sizeof taken / sizeof *taken; i++) sigaction(taken[i], &handlers[i], NULL);
+  restore(&state);
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
 
   if (!found) return front_fail(PMR_ERR_SYSTEM, "cannot load pmr's core, which belongs beside libpmr.so.1: %s", dlerror());

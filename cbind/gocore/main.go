@@ -12,7 +12,6 @@ import (
 	"sync"
 	"unsafe"
 
-	"pmr/cbind/gocore/headroom"
 	"pmr/core"
 )
 
@@ -43,7 +42,7 @@ func main() {}
 
 //export pmrcore_call
 func pmrcore_call(call *C.core_call) C.int {
-	headroom.Reserve()
+	core.ReserveStack()
 	caller := core.Caller{Token: uintptr(unsafe.Pointer(call.thread))}
 	if call.thread.direct != 0 {
 		caller.Thread = (*core.Thread)(unsafe.Pointer(call.thread))
@@ -67,7 +66,6 @@ func pmrcore_allocations() C.uint64_t {
 }
 
 func interrupted(thread uintptr) bool {
-	headroom.Reserve()
 	return C.ask_interrupted(C.uintptr_t(thread)) != 0
 }
 

@@ -100,7 +100,7 @@ typedef struct pmr_array {
 /* Joins the job and waits for its other ranks. A second call returns the same world. */
 int pmr_init(pmr_comm **world);
 /* Delivers what was posted and frees every handle. It is not collective; a later pmr_init works.
- * A program that exits with status 0 need not call it. */
+ * An exit with status 0 does the same, but too late for a posted buffer on the stack of main. */
 int pmr_finalize(void);
 /* Ends every rank of the job, with this status and message. Returns only on a bad handle. */
 int pmr_abort(pmr_comm *comm, int status, const char *message);
@@ -157,7 +157,8 @@ int pmr_window_wait(pmr_window *window);
 /* The length of the last message that a receive window took. */
 int pmr_window_received(const pmr_window *window, size_t *bytes);
 /* Returns once nobody can touch the buffer. A posted send is still delivered, and needs no
- * matching receive for that; a pending receive is withdrawn. */
+ * matching receive for that; a pending receive is withdrawn, and takes along a message that has
+ * begun to arrive. */
 int pmr_window_free(pmr_window *window);
 
 /* Exchanges: a list of windows, driven in that order */

@@ -142,20 +142,33 @@ CASE(waiting_for_a_late_peer_is_cheap) {
 
 CASE(running_out_of_descriptors) {
   char byte;
-  pmr_connection *link = connect_to(1 - rank, 0);
-  pmr_window *receive = receiver(link, &byte, 1);
+  void *block;
+  struct rlimit limit;
+  pmr_connection *link = connect_to(1 - rank, 0), *lost;
   swap_and_check(link, 1, 1);
+  OK(pmr_barrier(world));
+  getrlimit(RLIMIT_NOFILE, &limit);
   if (rank == 0) {
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, 3});
-    FAILS(pmr_connect(world, 1, 1, 1, &link), PMR_ERR_SYSTEM, "ulimit -n");
-    complete(sender(connect_to(PMR_NULL_RANK, 0), &byte, 1));
-  } else {
-    usleep(300000);
-    connect_to(0, 1); /* which rank 0 cannot take */
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){3, limit.rlim_max});
+    FAILS(pmr_connect(world, 1, 1, 1, &lost), PMR_ERR_SYSTEM, "ulimit -n");
   }
-  OK(pmr_window_post(receive));
-  int status = pmr_window_wait(receive);
-  CHECK(rank == 0 ? status == PMR_ERR_SYSTEM && strstr(pmr_error_message(), "ulimit -n") : status == PMR_ERR_PEER_FAILED);
+  OK(pmr_barrier(world));
+  if (rank == 1) { /* rank 0 can take neither of these */
+    OK(pmr_alloc(LONG, &block));
+    sender(link, block, LONG);
+    connect_to(0, 1);
+    usleep(300000);
+  }
+  OK(pmr_barrier(world));
+  setrlimit(RLIMIT_NOFILE, &limit);
+  if (rank == 0) {
+    pmr_window *receive = receiver(lost = connect_to(1, 1), &byte, 1), *send = sender(lost, filled(LONG, 0), LONG);
+    OK(pmr_window_post(receive));
+    FAILS(pmr_window_wait(receive), PMR_ERR_SYSTEM, "ulimit -n");
+    OK(pmr_window_post(send));
+    FAILS(pmr_window_free(send), PMR_ERR_SYSTEM, "a posted send was dropped");
+  }
+  swap_and_check(link, LONG, 2); /* what worked before still does */
 }
 
 CASE(one_rank_aborts) {

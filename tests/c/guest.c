@@ -87,6 +87,18 @@ BARE_CASE(allocated_memory) {
   OK(pmr_free(NULL));
 }
 
+CASE(a_peer_that_ends_leaves_no_mapping) {
+  void *block;
+  pmr_connection *link = connect_to(1 - rank, 0);
+  if (rank == 1) {
+    OK(pmr_alloc(LONG, &block));
+    sender(link, block, LONG);
+  }
+  while (mappings_named("pmr-alloc") != 1) usleep(1000);
+  OK(pmr_barrier(world));
+  while (rank == 0 && mappings_named("pmr-alloc") != 0) usleep(1000);
+}
+
 BARE_CASE(many_blocks_leave_the_program_its_descriptors) {
   setrlimit(RLIMIT_NOFILE, &(struct rlimit){64, 64});
   void *block;
@@ -139,6 +151,25 @@ CASE(a_handler_installed_after_init) {
   }
 }
 
+/* Rank 0 keeps copies of what rank 1 frees, so Go collects garbage during its wait. */
+CASE(a_handler_during_garbage_collections) {
+  pmr_connection *link = connect_to(1 - rank, 0);
+  unsigned char *buffer = filled(LONG, rank);
+  signal(SIGALRM, count_alarm);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+  for (int i = 0; i < 100 && rank == 1; i++) {
+    pmr_window *send = sender(connect_to(0, 1 + i), buffer, LONG);
+    OK(pmr_window_post(send));
+    OK(pmr_window_free(send));
+  }
+  OK(pmr_barrier(world));
+  swap_and_check(link, LONG, 1);
+  for (int i = 0; i < 100 && rank == 0; i++) {
+    complete(receiver(connect_to(1, 1 + i), buffer, LONG));
+    CHECK(holds(buffer, 4096, 1));
+  }
+}
+
 static void exit_cleanly(int number) { exit(number != SIGALRM); }
 
 CASE(a_handler_exits_in_the_middle_of_a_call) {
@@ -155,7 +186,12 @@ BARE_CASE(the_program_keeps_its_signals) {
   struct sigaction now;
   signal(SIGSEGV, report_crash);
   signal(SIGPIPE, SIG_IGN);
+  signal(SIGUSR1, report_crash);
+  struct rlimit descriptors = {100, 1000};
+  setrlimit(RLIMIT_NOFILE, &descriptors);
   join();
+  CHECK(getrlimit(RLIMIT_NOFILE, &descriptors) == 0 && descriptors.rlim_cur == 100);
+  CHECK(sigaction(SIGUSR1, NULL, &now) == 0 && !(now.sa_flags & SA_ONSTACK));
   CHECK(sigaction(SIGPIPE, NULL, &now) == 0 && now.sa_handler == SIG_IGN);
   CHECK(sigaction(SIGFPE, NULL, &now) == 0 && now.sa_handler == SIG_DFL);
   CHECK(sigaction(SIGSEGV, NULL, &now) == 0 && now.sa_handler == report_crash);

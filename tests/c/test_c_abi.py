@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 HERE = Path(__file__).parent
-SOURCES = ("windows.c", "collectives.c", "bad_input.c", "failures.c", "guest.c")
+SOURCES = ("windows.c", "collectives.c", "bad_input.c", "failures.c", "guest.c", "random_traffic.c")
 
 # Cases run on two ranks unless they are listed here.
 RANKS = {
@@ -22,6 +22,8 @@ RANKS = {
     "waits_on_a_dead_peer": (2, 3, 12),
     "a_timeout_in_a_collective_revokes": (2, 10),
     "the_program_keeps_its_signals": (1,),
+    "random_traffic": (2, 3, 5),
+    "random_traffic_on_threads": (2, 3),
     "one_rank_aborts": (),
     "announces_itself_and_waits": (),
 }
@@ -59,6 +61,7 @@ def test_case(run_case, source, name, ranks):
         ("windows.c", "halo_of_every_length", {"PMR_CMA": "0"}),
         ("windows.c", "transfers_complete_while_their_owner_computes", {"PMR_CMA": "0"}),
         ("windows.c", "a_freed_send_is_delivered_and_lets_go", {"PMR_CMA": "0"}),
+        ("random_traffic.c", "random_traffic", {"PMR_CMA": "0"}),
         ("guest.c", "allocated_memory", {"PMR_CMA": "0"}),
         ("collectives.c", "sums_in_place_and_not", {"PMR_SIMD": "portable"}),
         ("collectives.c", "min_and_max_propagate_nan", {"PMR_SIMD": "portable"}),
@@ -78,6 +81,17 @@ def test_abort_ends_the_job(run_case):
 def test_debug_names_each_provider(run_case):
     job = run_case("windows.c", "providers_and_the_null_rank", 2, env={"PMR_DEBUG": "1"})
     assert set(re.findall(r"provider=(\w+)", job.stderr)) == {"null", "self", "shm"}
+
+
+@pytest.mark.once
+def test_the_library_can_be_unloaded(run, core_library):
+    program = (
+        "import ctypes, _ctypes, sys; library = ctypes.CDLL(sys.argv[1]);"
+        "assert library.pmr_init(ctypes.byref(ctypes.c_void_p())) == 0;"
+        "_ctypes.dlclose(library._handle)"
+    )
+    library = core_library.with_name("libpmr.so.1")
+    assert run(sys.executable, "-c", program, library).returncode == 0
 
 
 def test_beside_mpi(compile_c, mpi):

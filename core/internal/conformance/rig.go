@@ -107,7 +107,12 @@ func (e *end) locked(do func()) {
 }
 
 func (e *end) close() {
-	if e.link.Lock(goroutine) && e.link.Flush(goroutine, nil) {
+	if !e.link.Lock(goroutine) {
+		return
+	}
+	if locked, err := e.link.Flush(goroutine, nil); err != nil {
+		e.t.Error(err)
+	} else if locked {
 		e.link.Close()
 	}
 }

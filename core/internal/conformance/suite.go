@@ -198,8 +198,15 @@ func (s Subject) progressWithoutOwner(t *testing.T) {
 
 func (s Subject) progressUnasked(t *testing.T) {
 	a, b := s.ends(t)
-	message := randomBytes(2 << 20)
-	send, receive := a.sender(message).post(), b.receiver(len(message)).post()
+	// Strided, so through the ring; at one frame for each round of the helper this would miss the deadline.
+	const size = 24 << 20
+	send, receive := a.window(false, size, options{sparse: true}), b.receiver(size)
+	message := randomBytes(size)
+	for i, value := range message {
+		send.data[2*i] = value
+	}
+	send.post()
+	receive.post()
 	for start, complete := time.Now(), false; !complete; time.Sleep(10 * time.Millisecond) {
 		if send.locked(func() { complete = send.state.Complete }); time.Since(start) > deadline {
 			t.Fatal("the send did not complete by itself")

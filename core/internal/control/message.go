@@ -61,10 +61,10 @@ func (p packet) write(socket int) error {
 	return unix.Sendmsg(socket, p.data, rights, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
 
-// readPacket gives empty data at the end of the stream, and EMFILE if a descriptor was lost.
+// readPacket gives empty data at the end of the stream.
 func readPacket(socket int, buffer []byte) (packet, error) {
 	rights := make([]byte, unix.CmsgLen(4))
-	n, rightsBytes, flags, _, err := unix.Recvmsg(socket, buffer, rights, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+	n, rightsBytes, _, _, err := unix.Recvmsg(socket, buffer, rights, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
 	if err != nil {
 		return packet{fd: NoFile}, err
 	}
@@ -74,14 +74,12 @@ func readPacket(socket int, buffer []byte) (packet, error) {
 			p.fd = fds[0]
 		}
 	}
-	if flags&unix.MSG_CTRUNC != 0 && p.fd == NoFile {
-		return p, unix.EMFILE
-	}
 	return p, nil
 }
 
 // Handle calls handler for each message on a topic, in the order in which a peer sent them.
-// It runs on the control goroutine, and the descriptor is closed when it returns.
+// It runs on the control goroutine, and the descriptor is closed when it returns. That is NoFile
+// also if this process had no room for it.
 // Register handlers before Start.
 func Handle[T any](n *Node, topic string, handler func(from *Peer, body T, fd int)) {
 	n.handlers[topic] = func(from *Peer, raw json.RawMessage, fd int) {

@@ -110,7 +110,7 @@ func (n *Node) peerLocked(address Address) *Peer {
 	return p
 }
 
-// Fail records that a peer's message could not be served, so that waits end instead of hanging.
+// Fail records that a peer's message could not be served, so that waits for it end instead of hanging.
 func (n *Node) Fail(err error) { n.failure.CompareAndSwap(nil, &err) }
 
 // Failure returns the first error given to Fail, or nil.

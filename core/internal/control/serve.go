@@ -129,10 +129,6 @@ func (n *Node) readAll(s *socket) {
 		if errors.Is(err, unix.ECONNRESET) { // reported once, ahead of the messages that are left
 			continue
 		}
-		if errors.Is(err, unix.EMFILE) && s.peer != nil {
-			n.Fail(fmt.Errorf("cannot take another rank's shared memory: %w", err))
-			continue
-		}
 		open := len(message.data) > 0 && n.deliver(s, message)
 		message.discard()
 		if !open {

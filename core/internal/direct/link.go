@@ -30,8 +30,8 @@ type Link struct {
 	unreadable      bool    // the peer can read only shared regions
 }
 
-// Busy reports whether any window is queued. Without the link's lock, it is a hint.
-func (l *Link) Busy() bool { return l.sends.head != nil || l.receives.head != nil }
+// Busy reports whether any transfer is unfinished. Without the link's lock, it is a hint.
+func (l *Link) Busy() bool { return l.sends.head != nil || l.Expects() }
 
 // Sending reports whether any send is queued.
 func (l *Link) Sending() bool { return l.sends.head != nil }
@@ -47,7 +47,7 @@ func (l *Link) PeerCanHelp() bool {
 	if l.sends.head != nil && (atomic.LoadUint32(&peer.Receiving) != 0 || l.Ring.Status().Draining != 0) {
 		return true
 	}
-	return l.receives.head != nil && atomic.LoadUint32(&peer.Unsent) != 0
+	return l.Expects() && atomic.LoadUint32(&peer.Unsent) != 0
 }
 
 // FailSends ends every queued send.
@@ -60,6 +60,7 @@ func (l *Link) FailSends(code fault.Code) {
 // FailReceives ends every queued receive.
 func (l *Link) FailReceives(code fault.Code) {
 	l.receives.fail(code)
+	l.skip = 0
 	l.showReceives()
 }
 
@@ -68,7 +69,7 @@ func (l *Link) showSends() { offheap.Publish32(&l.Ring.Status().Unsent, flag(l.s
 
 //go:nosplit
 func (l *Link) showReceives() {
-	offheap.Publish32(&l.Ring.Status().Receiving, flag(l.receives.head != nil))
+	offheap.Publish32(&l.Ring.Status().Receiving, flag(l.Expects()))
 }
 
 //go:nosplit

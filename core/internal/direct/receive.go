@@ -76,6 +76,7 @@ func (l *Link) Absorb(envelope ring.Envelope, payload uintptr) {
 	shape := envelope.Shape
 	if l.skip != 0 {
 		l.skip -= min(shape.Bytes(), l.skip)
+		l.showReceives()
 		return
 	}
 	w := l.receives.head

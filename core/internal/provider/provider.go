@@ -70,7 +70,10 @@ type Reader interface {
 // ErrUnreadable says that no Read outside a region will work on this channel.
 var ErrUnreadable = errors.New("the peer's memory cannot be read")
 
-// RegionKeeper is a Provider that must hear when an exposed region is freed.
+// RegionKeeper is a Provider that holds on to exposed regions.
 type RegionKeeper interface {
+	// Forget says that one of this process's regions is freed.
 	Forget(region uint64)
+	// Gone says that a peer has ended, and its regions with it.
+	Gone(peer *control.Peer)
 }

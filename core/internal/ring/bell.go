@@ -69,10 +69,10 @@ func (b *Bell) AwaitNudge(limit time.Duration) bool {
 	return atomic.SwapUint32(&b.nudged, 0) != 0
 }
 
-// Attend counts a thread in (1) or out (-1) of those that advance the process's transfers.
+// Attend counts a thread in (1) or out (-1) of the program's waits.
 func (b *Bell) Attend(change int32) { atomic.AddInt32(&b.attending, change) }
 
-// Attended reports whether some thread advances the process's transfers without being nudged.
+// Attended reports whether the program is in a wait, and so advances its transfers unasked.
 func (b *Bell) Attended() bool { return atomic.LoadInt32(&b.attending) > 0 }
 
 func sleepWhile(word *uint32, value uint32, limit time.Duration) {

@@ -55,6 +55,9 @@ func (p *Pair) Attach(in *Segment, bell *Bell) {
 //go:nosplit
 func (p *Pair) peer() *Segment { return (*Segment)(offheap.At(atomic.LoadUintptr(&p.in))) }
 
+// Attached reports whether the peer's segment has arrived.
+func (p *Pair) Attached() bool { return p.peer() != &absentSegment }
+
 // PeerBell returns the bell of the peer's process.
 //
 //go:nosplit

@@ -30,6 +30,7 @@ type Endpoint struct {
 	bell      *ring.Bell
 	bellFD    int
 	providers []provider.Provider
+	keepers   []provider.RegionKeeper
 	log       *slog.Logger
 	helper    sync.WaitGroup
 	closing   atomic.Bool
@@ -72,6 +73,11 @@ func Open(providers func(provider.Host) []provider.Provider, debug bool) (*Endpo
 	runtime.AddCleanup(e, func(bell offheap.Mapping) { bell.Unmap() }, bell)
 	e.windowLinks.Store(new([]*Link))
 	e.providers = providers(provider.Host{Node: node, Bell: e.bell, BellFD: bellFD, Offered: e.offered})
+	for _, p := range e.providers {
+		if keeper, ok := p.(provider.RegionKeeper); ok {
+			e.keepers = append(e.keepers, keeper)
+		}
+	}
 	node.OnGone = e.gone
 	return e, nil
 }
@@ -176,6 +182,9 @@ func (e *Endpoint) remove(link *Link) {
 
 func (e *Endpoint) gone(peer *control.Peer) {
 	e.Divert(func(p *control.Peer, _ uint64) bool { return p == peer })
+	for _, keeper := range e.keepers {
+		keeper.Gone(peer)
+	}
 }
 
 // Divert sends all further calls on the chosen links to the ordinary entry, and wakes every wait.
@@ -216,10 +225,8 @@ func (e *Endpoint) closeLinks(c Caller, chosen func(linkID) bool) {
 
 // ForgetRegion tells the peers that know a region that it is freed.
 func (e *Endpoint) ForgetRegion(region uint64) {
-	for _, p := range e.providers {
-		if keeper, ok := p.(provider.RegionKeeper); ok {
-			keeper.Forget(region)
-		}
+	for _, keeper := range e.keepers {
+		keeper.Forget(region)
 	}
 }
 

@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"sync/atomic"
 	"time"
 
 	"pmr/core/internal/ring"
@@ -18,21 +19,21 @@ const (
 func (e *Endpoint) help() {
 	for !e.closing.Load() {
 		nudged := e.bell.AwaitNudge(helperRound)
-		if !e.helpLinks(nudged) {
-			continue
-		}
-		e.bell.Attend(1)
-		for movedAt := now(); now()-movedAt < helperPatience && !e.closing.Load(); ring.Yield() {
-			if e.helpLinks(true) {
+		moved, crowded := e.helpLinks(nudged)
+		for movedAt := now(); moved && now()-movedAt < helperPatience && !e.closing.Load(); {
+			if crowded {
+				ring.Yield()
+			} else { // a yield would give the core to its computing owner for milliseconds
+				ring.Pause()
+			}
+			if again, _ := e.helpLinks(true); again {
 				movedAt = now()
 			}
 		}
-		e.bell.Attend(-1)
 	}
 }
 
-func (e *Endpoint) helpLinks(all bool) bool {
-	moved := false
+func (e *Endpoint) helpLinks(all bool) (moved, crowded bool) {
 	for _, link := range *e.windowLinks.Load() {
 		if !link.peek() {
 			continue
@@ -41,7 +42,10 @@ func (e *Endpoint) helpLinks(all bool) bool {
 		traffic := link.State.Ring.Traffic()
 		if (all || traffic == link.seenTraffic) && link.hasWork() {
 			link.evict(nil)
-			moved = link.Advance() || moved
+			if link.Advance() {
+				moved, crowded = true, link.State.Crowded
+				link.passTurn()
+			}
 		}
 		link.seenTraffic = traffic
 		link.mu.Unlock()
@@ -49,7 +53,15 @@ func (e *Endpoint) helpLinks(all bool) bool {
 	if moved {
 		e.bell.Ring()
 	}
-	return moved
+	return moved, crowded
+}
+
+// passTurn wakes the peer's helper if the next move is the peer's, and its program is away too.
+func (l *Link) passTurn() {
+	pair := &l.State.Ring
+	if (l.State.PeerCanHelp() || atomic.LoadUint32(&pair.PeerStatus().Unsent) != 0) && !pair.PeerBell().Attended() {
+		pair.PeerBell().Nudge()
+	}
 }
 
 func (l *Link) hasWork() bool {

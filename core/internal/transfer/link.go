@@ -1,6 +1,7 @@
 package transfer
 
 import (
+	"fmt"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -29,6 +30,7 @@ type Link struct {
 	channel  provider.Channel
 	reader   provider.Reader // nil if the channel has only its ring
 
+	abandoned   bool // a flush has failed
 	stash       []stashedFrame
 	stalledAt   time.Duration // since when the peer could have helped, or 0
 	announcedAt time.Duration // since when an announcement has awaited its sender, or 0
@@ -48,6 +50,14 @@ func (l *Link) Gone() bool { return l.Fate() != control.Alive || l.peerClosed() 
 
 func (l *Link) peerClosed() bool { return atomic.LoadUint32(&l.State.Ring.PeerStatus().Closed) != 0 }
 
+// Stranded returns why the peer's end may never arrive, or nil. Links that have it are unaffected.
+func (l *Link) Stranded() error {
+	if l.State.Ring.Attached() {
+		return nil
+	}
+	return l.endpoint.Node.Failure()
+}
+
 // Adopt ties a window, whose layout is set, to the link. A send's buffer may lie in region.
 func (l *Link) Adopt(w *direct.Window, region *provider.Region) (err error) {
 	source := direct.Source{Readable: !w.Receives && l.reader != nil && w.Plain()}
@@ -63,6 +73,10 @@ func (l *Link) Adopt(w *direct.Window, region *provider.Region) (err error) {
 // Post starts a window. A send to a rank that is known to have died fails at its wait. One to a
 // rank that merely ended may succeed, as it would have a moment earlier.
 func (l *Link) Post(w *direct.Window, bytes uintptr) {
+	if l.abandoned && !w.Receives { // half a message may be in the ring
+		w.Phase, w.Complete, w.Fault = direct.Posted, true, fault.PeerFailed
+		return
+	}
 	w.Post(bytes)
 	if !w.Receives && w.Complete && l.Fate() == control.Died && !l.peerClosed() {
 		w.Fault = fault.PeerFailed
@@ -105,26 +119,29 @@ func (l *Link) askForHelp() {
 
 // Flush returns once a posted send, or every one if w is nil, has left its buffer. The peer takes
 // them unmatched if it must, so its program is not awaited. The lock is released meanwhile; Flush
-// reports whether it holds it again.
-func (l *Link) Flush(c Caller, w *direct.Window) bool {
+// reports whether it holds it again. After an error the sends are dropped, and the link with them.
+func (l *Link) Flush(c Caller, w *direct.Window) (locked bool, err error) {
 	goal := &flushGoal{l, w}
 	if goal.reached() {
-		return true
+		return true, nil
 	}
 	atomic.AddUint32(&l.State.Ring.Status().Draining, 1)
 	l.State.Ring.PeerBell().Ring()
 	crowded := l.State.Crowded
 	l.Unlock(c)
-	err := l.endpoint.Await(Caller{Thread: c.Thread}, Forever, crowded, goal)
+	err = l.endpoint.Await(Caller{Thread: c.Thread}, Forever, crowded, goal)
 	if !l.Lock(c) {
-		return false
+		return false, err
 	}
 	atomic.AddUint32(&l.State.Ring.Status().Draining, ^uint32(0))
 	if err != nil { // the peer is out of reach, and must not trust what it reads from now on
 		atomic.StoreUint32(&l.State.Ring.Status().Closed, 1)
 		l.State.FailSends(fault.PeerFailed)
+		l.State.Divert(direct.Failed)
+		l.abandoned = true
+		err = fmt.Errorf("a posted send was dropped: %w", err)
 	}
-	return true
+	return true, err
 }
 
 type flushGoal struct {
@@ -141,8 +158,10 @@ func (g *flushGoal) Poll(c Caller) (direct.Progress, error) {
 		return direct.Finished, nil
 	}
 	defer g.link.Unlock(c)
-	moved := g.link.Advance()
-	return ProgressOf(moved, g.reached()), nil
+	if moved := g.link.Advance(); moved || g.reached() {
+		return ProgressOf(moved, g.reached()), nil
+	}
+	return direct.Stalled, g.link.Stranded()
 }
 
 // Close ends the link and retires its lock. Its windows must be detached, and its sends flushed.

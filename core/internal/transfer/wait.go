@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"pmr/core/internal/direct"
+	"pmr/core/internal/headroom"
 	"pmr/core/internal/ring"
 )
 
@@ -57,10 +58,10 @@ func (e *Endpoint) Try(c Caller, crowded bool, goal Goal) (bool, error) {
 	if progress == direct.Finished || err != nil {
 		return progress == direct.Finished, err
 	}
-	if !e.sweep(c) && progress == direct.Stalled && crowded {
+	if !e.sweep(c, false) && progress == direct.Stalled && crowded {
 		ring.Yield()
 	}
-	return false, e.Node.Failure()
+	return false, nil
 }
 
 // Await polls a goal until it is reached or fails. It spins, then yields, then sleeps; among more
@@ -72,12 +73,13 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 	movedAt, askedAt := start, start
 	nap, armed := firstNap, uint32(0)
 	for {
+		headroom.Reserve()
 		progress, err := goal.Poll(c)
 		if progress == direct.Finished || err != nil {
 			return err
 		}
-		othersMoved := e.sweep(c)
 		t := now()
+		othersMoved := e.sweep(c, t-movedAt >= yieldAfter)
 		if t-askedAt >= longestNap/2 {
 			if askedAt = t; c.Interrupts() {
 				return ErrInterrupted
@@ -93,9 +95,6 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 		case idle < sleepAfter:
 			ring.Yield()
 		case armed == 0:
-			if err := e.Node.Failure(); err != nil {
-				return err
-			}
 			armed = e.bell.Arm()
 		default:
 			nap, armed = e.sleep(armed, min(nap, limit-(t-start))), 0
@@ -114,11 +113,12 @@ func (e *Endpoint) sleep(armed uint32, nap time.Duration) time.Duration {
 }
 
 // sweep advances the caller's other links: the peer may need one of them before it can serve the
-// one that is awaited. Links of other threads are left to those, and to the helper.
-func (e *Endpoint) sweep(c Caller) bool {
+// one that is awaited. Links of other threads are left to those, and to the helper. Idle links
+// matter only if a peer drains them, which is too rare to lock each one at every poll.
+func (e *Endpoint) sweep(c Caller, idleToo bool) bool {
 	moved := false
 	for _, link := range *e.windowLinks.Load() {
-		if !link.peek() {
+		if !idleToo && !link.State.Busy() || !link.peek() {
 			continue
 		}
 		if !link.ownedByAnother(c.Thread) && (link.State.Busy() || link.peerDrains()) && link.Advance() {

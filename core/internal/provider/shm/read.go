@@ -51,13 +51,31 @@ func (s *sharedMemory) Forget(region uint64) {
 
 func (s *sharedMemory) takeRegion(from *control.Peer, region provider.Region, fd int) {
 	// A region that cannot be mapped is read like any other memory.
-	if mapping, err := offheap.Open(fd, region.Bytes, false); err == nil {
+	if mapping, err := open(fd, region.Bytes, false); err == nil {
 		s.replaceRegion(from, region.ID, mappedRegion{mapping, region.Address})
 	}
 }
 
 func (s *sharedMemory) dropRegion(from *control.Peer, id uint64, _ int) {
 	s.replaceRegion(from, id, mappedRegion{})
+}
+
+func (s *sharedMemory) Gone(peer *control.Peer) {
+	s.mu.Lock()
+	n := s.neighbours[peer]
+	s.mu.Unlock()
+	if n != nil {
+		n.dropRegions()
+	}
+}
+
+func (n *neighbour) dropRegions() {
+	n.regionsMu.Lock()
+	defer n.regionsMu.Unlock()
+	for _, region := range n.regions {
+		region.Unmap()
+	}
+	clear(n.regions)
 }
 
 func (s *sharedMemory) replaceRegion(from *control.Peer, id uint64, region mappedRegion) {

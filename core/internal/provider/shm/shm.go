@@ -4,6 +4,7 @@
 package shm
 
 import (
+	"fmt"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -105,12 +106,19 @@ func (s *sharedMemory) Open(peer *control.Peer, key provider.Key, pair *ring.Pai
 	return c, nil
 }
 
+func open(fd int, bytes uintptr, writable bool) (offheap.Mapping, error) {
+	if fd == control.NoFile {
+		return offheap.Mapping{}, fmt.Errorf("cannot take another rank's shared memory: %w", unix.EMFILE)
+	}
+	return offheap.Open(fd, bytes, writable)
+}
+
 func (s *sharedMemory) takeBell(from *control.Peer, _ struct{}, fd int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if n := s.neighbourLocked(from); n.bell.Address == 0 {
 		var err error
-		if n.bell, err = offheap.Open(fd, ring.BellBytes, true); err != nil {
+		if n.bell, err = open(fd, ring.BellBytes, true); err != nil {
 			s.host.Node.Fail(err)
 		}
 	}
@@ -126,7 +134,7 @@ func (s *sharedMemory) takeSegment(from *control.Peer, key provider.Key, fd int)
 		return
 	}
 	var err error
-	if c.in, err = offheap.Open(fd, ring.SegmentBytes, false); err != nil {
+	if c.in, err = open(fd, ring.SegmentBytes, false); err != nil {
 		s.host.Node.Fail(err)
 		return
 	}
@@ -149,9 +157,7 @@ func (s *sharedMemory) Close() {
 	defer s.mu.Unlock()
 	for _, n := range s.neighbours {
 		n.bell.Unmap()
-		for _, region := range n.regions {
-			region.Unmap()
-		}
+		n.dropRegions()
 	}
 	clear(s.neighbours)
 }

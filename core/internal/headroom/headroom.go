@@ -4,4 +4,5 @@
 package headroom
 
 // Reserve grows the stack, if it must, to leave 256 KiB free. Untouched pages cost no memory.
+// Each garbage collection may halve the stack again, so a wait calls this at every turn.
 func Reserve()
