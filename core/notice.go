@@ -59,13 +59,18 @@ func (c *Comm) spread(n notice) {
 	c.session.takeNotice(nil, n, control.NoFile)
 }
 
-// spreadLocked tells the partners before it tells this rank, which may then exit at once.
+// spreadLocked tells the others before it tells this rank, which may then exit at once. Ranks with
+// a connection to it hear directly too, or they might see only that exit.
 func (c *Comm) spreadLocked(n *notice) {
 	if !n.supersedes(c.notice.Load()) {
 		return
 	}
+	peers := c.session.endpoint.Peers(c.context)
 	for _, rank := range collective.Partners(c.rank, c.Size()) {
-		_ = c.peer(rank).Send(noticeTopic, n, control.NoFile) // one that is not told fails when this rank ends
+		peers[c.peer(rank)] = true
+	}
+	for peer := range peers {
+		_ = peer.Send(noticeTopic, n, control.NoFile) // one that is not told fails when this rank ends
 	}
 	c.notice.Store(n)
 	c.state.Divert(direct.Failed)

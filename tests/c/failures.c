@@ -97,6 +97,7 @@ CASE(a_window_outlasts_a_timeout) {
 CASE(a_timeout_in_a_collective_revokes) {
   char byte;
   pmr_window *receive = receiver(connect_to(0, 0), &byte, 1);
+  OK(pmr_barrier(world));
   if (rank == 0) {
     OK(pmr_comm_set_timeout(world, 0.2));
     FAILS(pmr_barrier(world), PMR_ERR_TIMEOUT, "in a barrier");

@@ -199,6 +199,19 @@ func (e *Endpoint) Divert(chosen func(peer *control.Peer, context uint64) bool) 
 	e.bell.Ring()
 }
 
+// Peers returns the other processes that a context has links to.
+func (e *Endpoint) Peers(context uint64) map[*control.Peer]bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	peers := map[*control.Peer]bool{}
+	for id := range e.links {
+		if id.Context == context && id.peer != nil && !id.peer.IsSelf() {
+			peers[id.peer] = true
+		}
+	}
+	return peers
+}
+
 // Release closes a context's remaining links, and those that peers offer later.
 func (e *Endpoint) Release(c Caller, context uint64) {
 	e.mu.Lock()
