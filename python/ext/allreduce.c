@@ -17,7 +17,7 @@ static bool same_shape(PyArrayObject *a, PyArrayObject *b) {
   return true;
 }
 
-static int check_result_fits(PyArrayObject *in, PyArrayObject *out) {
+int check_result_fits(PyArrayObject *in, PyArrayObject *out) {
   pmr_type type = element_type(in);
   if (type != element_type(out) || (type == PMR_BYTES && !PyArray_EquivArrTypes(in, out))) {
     PyErr_Format(PyExc_TypeError, "x holds %S but out holds %S; convert one of them with astype()",
@@ -48,6 +48,8 @@ __attribute__((noinline)) static int reduce_any_layout(pmr_comm *comm, PyArrayOb
   describe_array(out, &destination);
   if (!operation.function)
     return pmr_allreduce_array(comm, &source.array, &destination.array, operation.kernel);
+  if (identify_elements(in, &source) < 0) return PMR_ERR_CALLBACK;
+  destination.array.element_id = source.array.element_id;
   PyArray_Descr *dtype = source.array.type == PMR_BYTES ? (PyArray_Descr *)Py_NewRef(PyArray_DESCR(in))
                                                         : PyArray_DescrFromType(PyArray_TYPE(in));
   int status = allreduce_function(comm, &source.array, &destination.array, dtype, operation.function);
@@ -99,5 +101,6 @@ PyObject *comm_allreduce(Handle *self, PyObject *const *args, Py_ssize_t nargs, 
   }
   PyObject *x = values[0], *out = values[2];
   if (!PyArray_CheckExact(x) && is_scalar(x)) return allreduce_scalar(self->pointer, x, operation, out);
+  if ((PyTuple_Check(x) || PyList_Check(x)) && refuse_builtin_comparison(values[1]) < 0) return NULL;
   return allreduce_array(self->pointer, x, operation, out);
 }

@@ -83,6 +83,17 @@ void describe_array(PyArrayObject *array, Layout *layout) {
   };
 }
 
+int identify_elements(PyArrayObject *array, Layout *layout) {
+  static PyObject *identify;
+  if (layout->array.type != PMR_BYTES) return 0;
+  if (!identify && !(identify = import_from("pmr._element_ids", "element_id"))) return -1;
+  PyObject *id = PyObject_CallOneArg(identify, (PyObject *)PyArray_DESCR(array));
+  if (!id) return -1;
+  layout->array.element_id = (uint32_t)PyLong_AsUnsignedLongMask(id);
+  Py_DECREF(id);
+  return 0;
+}
+
 /* Borrowed; NULL if the object owns its memory. */
 static PyObject *viewed_object(PyObject *object) {
   if (PyArray_Check(object)) return PyArray_BASE((PyArrayObject *)object);

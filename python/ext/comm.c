@@ -7,7 +7,16 @@ static PyTypeObject *comm_type;
 
 static int free_comm(void *comm) { return pmr_comm_free(comm); }
 
-PyObject *new_comm(pmr_comm *comm) { return new_handle(comm_type, comm, free_comm, NULL); }
+PyObject *new_comm(pmr_comm *comm) {
+  PyObject *self = new_handle(comm_type, comm, free_comm, NULL);
+  if (!self || pmr_size(comm) < 2) return self;
+  PyObject *chain = import_from("pmr._exit", "chain_excepthook");
+  PyObject *result = chain ? PyObject_CallNoArgs(chain) : NULL;
+  if (!result) Py_CLEAR(self);
+  Py_XDECREF(result);
+  Py_XDECREF(chain);
+  return self;
+}
 
 static PyObject *number_or_raise(int number) {
   return number < 0 ? raise_status(PMR_ERR_HANDLE) : PyLong_FromLong(number);
@@ -67,9 +76,9 @@ static PyMethodDef methods[] = {
      "op is 'sum', 'prod', 'min', 'max', 'land', 'lor', 'lxor', 'band', 'bor' or 'bxor', the\n"
      "matching NumPy ufunc or its name, or an associative function f(a, b). That gets pieces\n"
      "of the data as 1-D arrays, a from lower ranks than b, and returns their combination.\n\n"
-     "A sum of Python ints or bools is exact, and a product that passes 64 bits raises\n"
-     "OverflowError. The integers of NumPy wrap around. A timeout, an interrupt, an exception\n"
-     "in f or a disagreement between ranks revokes the communicator."},
+     "A sum of bool scalars counts. A sum or product of Python ints raises OverflowError\n"
+     "where it could pass int64; the integers of NumPy wrap around. A timeout, an interrupt,\n"
+     "an exception in f or a disagreement between ranks revokes the communicator."},
     {"barrier", METHOD(comm_barrier), METH_NOARGS,
      "barrier($self, /)\n--\n\n"
      "Return once every rank has called it. A timeout or an interrupt revokes the communicator."},

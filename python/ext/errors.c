@@ -1,13 +1,14 @@
 /* Turns the library's error codes into exceptions. */
 #include "native.h"
 
-static PyObject *error, *peer_failed, *revoked, *timeout;
+static PyObject *error, *peer_failed, *revoked, *timeout, *name_dtypes;
 
 int errors_setup(void) {
   bool found = (error = import_from("pmr._errors", "Error")) &&
                (peer_failed = import_from("pmr._errors", "PeerFailed")) &&
                (revoked = import_from("pmr._errors", "Revoked")) &&
-               (timeout = import_from("pmr._errors", "Timeout"));
+               (timeout = import_from("pmr._errors", "Timeout")) &&
+               (name_dtypes = import_from("pmr._element_ids", "name_dtypes"));
   return found ? 0 : -1;
 }
 
@@ -55,6 +56,7 @@ PyObject *raise_status(int status) {
     return NULL;
   }
   PyObject *message = PyUnicode_FromFormat("%s", pmr_error_message());
+  if (message && status == PMR_ERR_MISMATCH) Py_SETREF(message, PyObject_CallOneArg(name_dtypes, message));
   if (!message) return NULL;
   if (status == PMR_ERR_PEER_FAILED) {
     raise_peer_failed(message);

@@ -82,6 +82,8 @@ PyArrayObject *view_array(PyObject *object, Access access, const char *what);
 /* The same for reading, but lists and the like are converted as NumPy would. */
 PyArrayObject *convert_array(PyObject *object, const char *what);
 void describe_array(PyArrayObject *array, Layout *layout);
+/* Adds the element_id to the description of an array of PMR_BYTES. */
+int identify_elements(PyArrayObject *array, Layout *layout);
 /* An object that, while it lives, stops the owner of the array's memory from resizing it. */
 PyObject *pin_array(PyArrayObject *array);
 
@@ -133,17 +135,27 @@ typedef struct {
 
 int operation_setup(void);
 int convert_operation(PyObject *object, Operation *operation);
+/* For an x that is a tuple or a list, which Python's min and max would compare as a whole. */
+int refuse_builtin_comparison(PyObject *op);
 
 /* allreduce.c, allreduce_scalar.c, allreduce_function.c */
 
 PyObject *comm_allreduce(Handle *self, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords);
 /* out may be None. */
 PyObject *allreduce_array(pmr_comm *comm, PyObject *x, Operation operation, PyObject *out);
+int check_result_fits(PyArrayObject *in, PyArrayObject *out);
 bool is_scalar(PyObject *object);
 PyObject *allreduce_scalar(pmr_comm *comm, PyObject *x, Operation operation, PyObject *out);
 /* Returns a PMR_ERR_* code. */
 int allreduce_function(pmr_comm *comm, const pmr_array *in, const pmr_array *out, PyArray_Descr *dtype,
                        PyObject *function);
+
+/* overflow.c */
+
+/* Fails if the sum would pass int64, were every rank to hold this value. */
+int check_sum_fits(pmr_comm *comm, int64_t value);
+/* The allreduce of the int x, which has this value. It fails on every rank or on none. */
+PyObject *multiply_ints(pmr_comm *comm, PyObject *x, int64_t value, PyObject *out);
 
 /* memory.c, host.c */
 

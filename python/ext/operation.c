@@ -65,3 +65,13 @@ int convert_operation(PyObject *object, Operation *operation) {
   *operation = (Operation){.function = object};
   return 0;
 }
+
+int refuse_builtin_comparison(PyObject *op) {
+  if (op != kernels[PMR_MIN].builtin && op != kernels[PMR_MAX].builtin) return 0;
+  const char *name = kernels[op == kernels[PMR_MIN].builtin ? PMR_MIN : PMR_MAX].name;
+  PyErr_Format(PyExc_TypeError,
+               "Python's %s compares tuples and lists as a whole, but allreduce works element by element; "
+               "pass op=\"%s\" for that, or to find a value and its rank, reduce the value and then the rank",
+               name, name);
+  return -1;
+}

@@ -26,8 +26,11 @@ PyObject *connection_window(Handle *self, PyObject *args) {
     Layout layout;
     describe_array(array, &layout);
     /* bytes, bytearray, mmap and views of them have no element type, and so match any. */
-    if (!PyArray_Check(object) && layout.array.type == PMR_UINT8) layout.array.type = PMR_BYTES;
-    window = new_window(self, &layout.array, receives, needs);
+    bool plain =
+        !PyArray_Check(object) && (layout.array.type == PMR_UINT8 || layout.array.element_bytes == 1);
+    if (plain) layout.array.type = PMR_BYTES;
+    if (plain || identify_elements(array, &layout) == 0)
+      window = new_window(self, &layout.array, receives, needs);
   }
   Py_XDECREF(needs);
   Py_XDECREF(pin);

@@ -1,6 +1,6 @@
 """Refuses the arrays whose bytes would not mean the same on another rank.
 
-The extension asks only about subclasses, and about dtypes that travel as plain bytes.
+The extension asks only about subclasses, and about dtypes that the library lacks.
 """
 
 from __future__ import annotations
@@ -37,7 +37,7 @@ def check_can_travel(array: NDArray[Any], what: str, written: bool) -> None:
     swapped_by_library = dtype.kind in "biufc" and dtype.char not in "gG"
     if not swapped_by_library and not all(part.isnative for part in _parts(dtype)):
         raise TypeError(
-            f"{what} has the dtype {dtype}, which travels as plain bytes and so must "
+            f"{what} has the dtype {dtype}, which travels unconverted and so must "
             "be in native byte order; convert it with astype(dtype.newbyteorder('='))"
         )
     if written and _hides_fields(array):

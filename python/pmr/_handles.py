@@ -6,12 +6,11 @@ the fast ones nothing. The classes hold no state, and that module imports this o
 
 from __future__ import annotations
 
-import contextlib
-import sys
 from typing import TYPE_CHECKING, NoReturn, cast
 
 import pmr
 from pmr._errors import Error
+from pmr._exit import flush_output
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -54,10 +53,7 @@ class CommBase(Handle):
 
     def abort(self, status: int = 1, message: str = "") -> NoReturn:
         """End every rank of the job, with this exit status (1 to 255) and message."""
-        for stream in sys.stdout, sys.stderr:
-            # A stream that is missing, closed or broken must not stop the abort.
-            with contextlib.suppress(Exception):
-                stream.flush()
+        flush_output()
         cast("Comm", self)._abort(status, message)
 
     def __repr__(self) -> str:

@@ -39,8 +39,10 @@ class Comm(CommBase):
     def size(self) -> int:
         """The number of ranks."""
     @overload
-    def allreduce(self, x: _Element, op: _Op = "sum", out: None = None) -> _Element:
+    def allreduce(self, x: np.bool_, op: _Op = "sum", out: None = None) -> np.int64 | np.bool_:
         """Combine every rank's x, element by element. All ranks get the same bits."""
+    @overload
+    def allreduce(self, x: _Element, op: _Op = "sum", out: None = None) -> _Element: ...
     @overload
     def allreduce(self, x: _Number, op: _Op = "sum", out: None = None) -> _Number: ...
     @overload

@@ -39,6 +39,11 @@ def values(dtype, rank):
     return random.choice(choices, PERIOD).astype(dtype)
 
 
+@functools.cache
+def repeated(dtype, rank):
+    return np.resize(values(dtype, rank), 140_001 // np.dtype(dtype).itemsize)
+
+
 def combined(ufunc, dtype, size):
     parts = [values(dtype, rank) for rank in range(size)]
     if ufunc.__name__.startswith("logical"):
@@ -50,14 +55,15 @@ def combined(ufunc, dtype, size):
 def test_every_type_and_operation(comm):
     for op, (ufunc, dtypes) in OPERATIONS.items():
         for dtype in dtypes:
-            expected = combined(ufunc, dtype, comm.size)
-            for count in 0, 1, 7, 67, 1031, 140_001 // np.dtype(dtype).itemsize:
-                x = np.resize(values(dtype, comm.rank), count)
+            mine, expected = repeated(dtype, comm.rank), combined(ufunc, dtype, comm.size)
+            expected = np.tile(expected, mine.size // PERIOD + 1)
+            for count in 0, 1, 7, 67, 1031, mine.size:
+                x = mine[:count].copy()
                 framed = np.full(count + 2, 1, dtype)
                 comm.allreduce(x, op, out=framed[1:-1])
-                assert_same(framed[1:-1], np.resize(expected, count), (op, dtype, count))
+                assert_same(framed[1:-1], expected[:count], (op, dtype, count))
                 assert framed[0] == framed[-1] == 1
-                assert_same(x, np.resize(values(dtype, comm.rank), count), "the input changed")
+                assert x.tobytes() == mine[:count].tobytes(), "the input changed"
             assert comm.allreduce(x, op=op, out=x) is x
             assert_same(x, framed[1:-1], (op, dtype, "in place"))
     large = np.resize(values("f8", comm.rank), 600_001)
@@ -95,6 +101,10 @@ def test_the_result_is_of_the_kind_of_the_input(comm):
     check(4, "land", 1)
     check(comm.rank != 1, "sum", max(1, n - 1))
     check(True, "prod", 1)
+    check(np.bool_(comm.rank != 1), "sum", np.int64(max(1, n - 1)))
+    check(np.True_, "prod", np.int64(1))
+    check(np.bool_(comm.rank == 0), "lor", np.True_)
+    check(np.bool_(comm.rank == 0), "land", np.bool_(n == 1))
     check(comm.rank == 0, "lor", True)
     check(comm.rank == 0, "min", n == 1)
     check(enum.IntEnum("Flag", "ONE").ONE, "sum", n)
@@ -131,29 +141,53 @@ def test_the_result_is_of_the_kind_of_the_input(comm):
 @on_ranks(3)
 def test_python_integers_never_wrap(comm):
     top, bottom = 2**63 - 1, -(2**63)
-    for parts in (
-        [top] * 3,
-        [bottom] * 3,
-        [top, 1, 0],
-        [bottom, -1, 0],
-        [top, top, bottom],
-        [2**32 - 1, 1, -(2**33)],
-        [bottom, 0, 0],
-    ):
+    most, least, cell = top // 3, -(2**63 // 3), np.zeros((), ">i8")
+    for parts in [most] * 3, [least] * 3, [most, least, 1], [2**32 - 1, 1, -(2**33)]:
         assert comm.allreduce(parts[comm.rank]) == sum(parts)
-        assert comm.allreduce(parts[comm.rank], "min") == min(parts)
-    for parts in [top, 1, -1], [2**62, -2, 1], [top, top, 0], [3**13, -(3**13), 3**13]:
-        assert comm.allreduce(parts[comm.rank], "prod") == math.prod(parts)
-    for parts in [2**62, 2, 1], [2**32, 2**32, 1], [bottom, -1, 1], [top] * 3:
-        with pytest.raises(OverflowError, match="64 bits"):
-            comm.allreduce(parts[comm.rank], "prod")
+        assert comm.allreduce(parts[comm.rank], out=cell) == sum(parts)
+    if comm.rank == 1:  # nothing is sent, so the next collective pairs up
+        for x in most + 1, least - 1, top, bottom:
+            for out in None, cell:
+                with pytest.raises(OverflowError, match=r"3 ints.*float\(x\)"):
+                    comm.allreduce(x, out=out)
+    assert comm.allreduce([top, bottom, 0][comm.rank], "min") == bottom
+
+    for parts in [top, 1, -1], [2**62, 2, -1], [bottom, 1, 1], [top, top, 0], [3**13, -(3**13), -7]:
+        for rotation in range(3):
+            assert comm.allreduce(parts[comm.rank - rotation], "prod") == math.prod(parts)
+        assert comm.allreduce(parts[comm.rank], "prod", cell) is cell and cell == math.prod(parts)
+    for parts in [2**62, 2, 1], [2**32, 2**32, 1], [bottom, -1, 1], [top] * 3, [top, top, -1]:
+        for out in None, cell:
+            with pytest.raises(OverflowError, match="product.*int64"):
+                comm.allreduce(parts[comm.rank], "prod", out)
+    with pytest.raises(TypeError, match="out holds float64"):
+        comm.allreduce(2, "prod", np.zeros(()))
     for x in top + 1, bottom - 1, 10**5000:
-        for op in "sum", "max", operator.add:
-            with pytest.raises(ValueError, match="64 bits"):
+        for op in "sum", "prod", "max", operator.add:
+            with pytest.raises(OverflowError, match="int64"):
                 comm.allreduce(x, op)
-    mixed = [2, np.int64(3), True][comm.rank]
-    assert (comm.allreduce(mixed), comm.allreduce(mixed, "prod")) == (6, 6)
-    assert comm.allreduce(np.int64(top)) == np.full(3, top).sum()
+
+
+@on_ranks(3)
+def test_an_integer_scalar_is_one_int64_and_numpys_wrap(comm):
+    for op, expected in ("sum", 10), ("max", 5):
+        assert comm.allreduce([2, np.int64(3), np.array([5])][comm.rank], op) == expected
+    assert comm.allreduce([np.True_, np.int64(3), np.array([5])][comm.rank], "prod") == 15
+    assert comm.allreduce([2, np.True_, True][comm.rank]) == 4
+    large = np.full(3, 2**63 - 3)
+    assert comm.allreduce(large[0]) == large.sum()
+    assert comm.allreduce(large[0], "prod") == large.prod()
+
+
+@on_ranks(2)
+def test_pythons_min_and_max_are_refused_on_tuples_and_lists(comm):
+    for builtin, expected in (max, [1, 1]), (min, [0, 0]):
+        name = builtin.__name__
+        for pair in (1.0 - comm.rank, comm.rank), [1.0 - comm.rank, comm.rank]:
+            with pytest.raises(TypeError, match=f'op="{name}"'):
+                comm.allreduce(pair, op=builtin)
+            assert comm.allreduce(pair, op=name).tolist() == expected
+        assert comm.allreduce(comm.rank, builtin) == expected[0]
 
 
 @on_ranks(3)

@@ -143,6 +143,8 @@ def test_ranks_disagree_on_an_allreduces_count_type_or_operation(comm):
         ((np.ones(17), "sum"), (np.ones(300_000), "sum"), ["17", "300000"]),
         ((np.ones(4, "i8"), "sum"), (np.ones(4), "sum"), ["int64", "float64"]),
         ((0, "sum"), (0.0, "sum"), ["int64", "float64"]),
+        ((5, "sum"), (np.array([1, 2]), "sum"), ["1 x int64", "2 x int64"]),
+        ((5, "prod"), (np.array([1, 2]), "prod"), ["a function", "2 x int64"]),
         ((1.0, "min"), (1.0, "max"), ["min", "max"]),
     ]:
         comm = pmr.init()
@@ -226,6 +228,7 @@ def test_multiprocessing_with_fork_before_and_after_init(launch):
                     sys.exit(f"{call} worked in a child")
             pmr.finalize()  # has nothing to do here
             assert (table == 3).all()
+            table[:] = 4  # the parent must not see this
             del receive, send, link, table
             sys.exit(0)  # with the exit handlers
 

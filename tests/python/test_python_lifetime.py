@@ -116,9 +116,14 @@ def test_nothing_leaks(comm):
     op = np.fmax.__call__
 
     def everything():
-        for value in 1.5, 2**62, True, 1j, np.int64(1), np.float64(1), np.float32(1), x, big, [1]:
+        for value in 1.5, 2**61, True, 1j, np.int64(1), np.float64(1), np.float32(1), x, big, [1]:
             comm.allreduce(value), comm.allreduce(value, op)
         comm.allreduce(x, "max", big), comm.allreduce(buffer, op="bor", out=buffer)
+        (
+            comm.allreduce(np.True_),
+            comm.allreduce(np.True_, "lor"),
+            comm.allreduce(3, "prod", np.array(0)),
+        )
         comm.allreduce(3, "prod"), comm.allreduce(records, lambda a, b: a)
         swap(link, x, big), swap(link, b"12345678", buffer), swap(null, records, records.copy())
         comm.connect(None).send_window(shape=3).array.sum()

@@ -68,6 +68,7 @@ def test_a_type_checker_knows_what_allreduce_returns(run, tmp_path):
         def use(comm: pmr.Comm, x: NDArray[np.float32], buffer: bytearray) -> None:
             assert_type(comm.allreduce(1.5), float)
             assert_type(comm.allreduce(1, op="max"), int)
+            assert_type(comm.allreduce(np.bool_(1)), np.int64 | np.bool_)
             assert_type(comm.allreduce(np.float32(1)), np.float32)
             assert_type(comm.allreduce(x, np.maximum), NDArray[np.float32])
             assert_type(comm.allreduce(x, lambda a, b: a + b, out=x), NDArray[np.float32])

@@ -2,6 +2,7 @@
 
 import array
 import ctypes
+import itertools
 import mmap
 import time
 
@@ -129,6 +130,35 @@ def test_buffers_and_dtypes_that_travel_as_bytes(comm):
     records = np.zeros(3, [("x", "f8"), ("y", "i1")])
     swap(link, np.arange(3.0), records["x"])
     assert records.tolist() == [(0, 0), (1, 0), (2, 0)]
+
+
+@on_ranks(1, 2)
+def test_dtypes_that_the_library_lacks_match_only_their_like(comm):
+    link = other(comm)
+    padded = np.dtype("i4,f8", align=True)
+    moved = np.dtype({"names": ["a", "b"], "formats": ["i4", "f8"], "offsets": [4, 8]})
+    dtypes = ["f8", "i8", "c16", "u1", "g", "G", "M8[s]", "M8[ns]", "m8[s]", "U2", "U3", "S8", "S1"]
+    dtypes += ["f8,f8", "f8,i8", "i8,f8", padded, moved, "2f4,f8", "2i4,f8", "M8[s],f8", "M8[D],f8"]
+    for sent, held in itertools.permutations(map(np.dtype, dtypes), 2):
+        destination = np.zeros(32, held)
+        with pytest.raises(pmr.Error, match="one type") as caught:
+            swap(link, np.ones(1, sent), destination)
+        assert str(held) in str(caught.value), caught.value
+        assert not destination.view("u1").any()
+
+    # Each rank has its own seed for hash(), and here its own names for the fields.
+    named = np.dtype([(f"x{comm.rank}", "f8"), ("y", [(f"z{comm.rank}", "i8")])])
+    source = np.array([(1.5, (2,))], [("a", "f8"), ("b", [("c", "i8")])])
+    raw = np.zeros(1, "V16")  # described as a C struct is
+    characters = memoryview(bytearray(16)).cast("c")
+    for destination in np.zeros(1, named), raw, bytearray(16), characters:
+        swap(link, source, destination)
+        assert bytes(destination) == bytes(source)
+        back = np.zeros_like(source)
+        swap(link, destination, back)
+        assert back == source
+    with pytest.raises(pmr.Error, match="16 bytes.*8 bytes"):
+        swap(link, source, np.zeros(2, "V8"))
 
 
 @on_ranks(2)
