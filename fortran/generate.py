@@ -36,6 +36,10 @@ TYPES = (
 )
 RANKS = range(1, 8)
 
+# Allreduce takes kind 16 only to refuse it with a remedy, since -fdefault-real-8 leads there.
+ALLREDUCE_TYPES = {suffix: fortran_type for suffix, fortran_type, _ in TYPES}
+ALLREDUCE_TYPES |= {"r16": "real(real128)", "c16": "complex(real128)"}
+
 # Each needs an interface body: through procedure(...), gfortran 12 omits some descriptors.
 STEP = """\
   subroutine pmr_{name}({handle}, stat, errmsg) bind(C, name='pmr_fortran_{name}')
@@ -44,6 +48,18 @@ STEP = """\
     integer(c_default), intent(out), optional :: stat(..)
     type(*), intent(inout), optional :: errmsg(..)
   end subroutine
+"""
+
+ALLREDUCE = """\
+recursive subroutine allreduce_{suffix}(comm, in, out, op, stat, errmsg)
+  type(pmr_comm), intent(in) :: comm
+  type(*), intent(in) :: in(..)
+  {type}, intent(inout) :: out(..)
+  type(pmr_op), intent(in) :: op
+  integer, intent(out), optional :: stat
+  class(*), intent(inout), optional :: errmsg
+  call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+end subroutine
 """
 
 ALLOC = """\
@@ -106,8 +122,9 @@ def declarations():
     bodies = "\n".join(STEP.format(handle=handle, name=name) for handle, name in steps)
     parts = [statement("public", [f"pmr_{name}" for _, name in steps])]
     parts.append(f"interface\n{bodies}end interface\n\n")
-    for generic in ("alloc", "free", "send_window_alloc", "recv_window_alloc"):
-        specifics = statement("procedure", [f"{generic}_{suffix}" for suffix, _, _ in TYPES])
+    for generic in ("allreduce", "alloc", "free", "send_window_alloc", "recv_window_alloc"):
+        suffixes = ALLREDUCE_TYPES if generic == "allreduce" else [suffix for suffix, _, _ in TYPES]
+        specifics = statement("procedure", [f"{generic}_{suffix}" for suffix in suffixes])
         parts.append(f"interface pmr_{generic}\n{textwrap.indent(specifics, '  ')}end interface\n")
     return "".join(parts)
 
@@ -118,7 +135,7 @@ def procedures():
 
     remap = "\n".join(f"  rank ({rank}); array({bounds(rank)}) => flat" for rank in RANKS)
     nullify = "\n".join(f"  rank ({rank}); nullify (array)" for rank in RANKS)
-    parts = []
+    parts = [ALLREDUCE.format(suffix=suffix, type=name) for suffix, name in ALLREDUCE_TYPES.items()]
     for suffix, fortran_type, element in TYPES:
         names = {"suffix": suffix, "type": fortran_type, "element": element}
         parts += [ALLOC.format(remap=remap, **names), FREE.format(nullify=nullify, **names)]

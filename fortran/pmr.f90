@@ -86,9 +86,10 @@ module pmr
     end function
   end interface
 
-  ! Calls that take the program's arrays go straight to C: a wrapper here would get cells%e as a
+  ! Calls that keep the program's arrays go straight to C: a wrapper here would get cells%e as a
   ! temporary. There stat has assumed rank, so that C can see its kind. errmsg, a character scalar,
   ! has assumed type, because gfortran 12 crashes when it passes an optional string to bind(C).
+  ! A send buffer is intent(inout) too, so that an expression, which is a temporary, does not compile.
   interface
     subroutine pmr_send_window(connection, buffer, window, stat, errmsg) bind(C, name='pmr_fortran_send_window')
       import
@@ -116,51 +117,57 @@ module pmr
     procedure :: pmr_recv_window
   end interface
 
-  ! The two forms differ in a keyword, op or operation, or else these generics would be ambiguous.
+  ! The forms with in and out are generated: out needs a type, or it could not be told from op.
   interface pmr_allreduce
-    subroutine allreduce_in_place(comm, x, op, stat, errmsg) bind(C, name='pmr_fortran_allreduce_in_place')
+    procedure :: allreduce_in_place
+  end interface
+  interface pmr_allreduce_function
+    procedure :: allreduce_function_in_place, allreduce_function
+  end interface
+
+  interface
+    integer(c_int) function c_allreduce_in_place(comm, x, op) bind(C, name='pmr_fortran_allreduce_in_place')
       import
       type(pmr_comm), intent(in) :: comm
       type(*), intent(inout) :: x(..)
       type(pmr_op), intent(in) :: op
-      integer(c_default), intent(out), optional :: stat(..)
-      type(*), intent(inout), optional :: errmsg(..)
-    end subroutine
+    end function
 
-    subroutine pmr_allreduce_array(comm, in, out, operation, stat, errmsg) bind(C, name='pmr_fortran_allreduce')
+    integer(c_int) function c_allreduce(comm, in, out, op) bind(C, name='pmr_fortran_allreduce')
       import
       type(pmr_comm), intent(in) :: comm
       type(*), intent(in) :: in(..)
       type(*), intent(inout) :: out(..)
-      type(pmr_op), intent(in) :: operation
-      integer(c_default), intent(out), optional :: stat(..)
-      type(*), intent(inout), optional :: errmsg(..)
-    end subroutine
-  end interface
+      type(pmr_op), intent(in) :: op
+    end function
 
-  interface pmr_allreduce_function
-    subroutine allreduce_function_in_place(comm, x, op, context, stat, errmsg) &
+    integer(c_int) function c_allreduce_function_in_place(comm, x, op, context) &
       bind(C, name='pmr_fortran_allreduce_function_in_place')
       import
       type(pmr_comm), intent(in) :: comm
       type(*), intent(inout) :: x(..)
       procedure(pmr_reduce_function) :: op
       type(c_ptr), intent(in), optional :: context
-      integer(c_default), intent(out), optional :: stat(..)
-      type(*), intent(inout), optional :: errmsg(..)
-    end subroutine
+    end function
 
-    subroutine allreduce_function(comm, in, out, operation, context, stat, errmsg) &
+    integer(c_int) function c_allreduce_function(comm, in, out, op, context) &
       bind(C, name='pmr_fortran_allreduce_function')
       import
       type(pmr_comm), intent(in) :: comm
       type(*), intent(in) :: in(..)
       type(*), intent(inout) :: out(..)
-      procedure(pmr_reduce_function) :: operation
+      procedure(pmr_reduce_function) :: op
       type(c_ptr), intent(in), optional :: context
-      integer(c_default), intent(out), optional :: stat(..)
-      type(*), intent(inout), optional :: errmsg(..)
-    end subroutine
+    end function
+  end interface
+
+  ! No program can make one of these, so the arguments after it need their keywords.
+  type :: keywords_only
+  end type
+
+  ! Ids by position come as a pair, so that a trailing ierr is not taken for send_id.
+  interface pmr_connect
+    procedure :: connect, connect_with_send_id, connect_with_recv_id
   end interface
 
   interface pmr_window_post_bytes
@@ -419,6 +426,11 @@ module pmr
     end subroutine
   end interface
 
+  interface pmr_allreduce
+    procedure :: allreduce_i1, allreduce_i2, allreduce_i4, allreduce_i8, allreduce_r4, allreduce_r8, &
+      allreduce_c4, allreduce_c8, allreduce_l1, allreduce_l2, allreduce_l4, allreduce_l8, &
+      allreduce_r16, allreduce_c16
+  end interface
   interface pmr_alloc
     procedure :: alloc_i1, alloc_i2, alloc_i4, alloc_i8, alloc_r4, alloc_r8, alloc_c4, alloc_c8, &
       alloc_l1, alloc_l2, alloc_l4, alloc_l8
@@ -550,7 +562,7 @@ contains
   recursive subroutine pmr_abort(comm, status, message, stat, errmsg)
     type(pmr_comm), intent(in) :: comm
     integer, intent(in) :: status
-    character(*), intent(in) :: message
+    character(*), intent(in), optional :: message
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: code, c_status
@@ -559,7 +571,11 @@ contains
     flush (error_unit, iostat=ignored)
     code = ok
     call to_c_int('status', status, c_status, code)
-    if (code == ok) code = c_abort(comm%handle, c_status, trim(message)//c_null_char)
+    if (code == ok .and. present(message)) then
+      code = c_abort(comm%handle, c_status, trim(message)//c_null_char)
+    else if (code == ok) then
+      code = c_abort(comm%handle, c_status, c_null_char)
+    end if
     call finish(code, 'pmr_abort', stat, errmsg)
   end subroutine
 
@@ -621,11 +637,39 @@ contains
 
   ! Connections
 
-  recursive subroutine pmr_connect(comm, peer, connection, send_id, recv_id, stat, errmsg)
+  ! errmsg comes first, to tell this from connect_with_recv_id.
+  recursive subroutine connect_with_send_id(comm, peer, connection, unused, errmsg, stat, send_id)
     type(pmr_comm), intent(in) :: comm
     integer, intent(in) :: peer
     type(pmr_connection), intent(out) :: connection
-    integer, intent(in), optional :: send_id, recv_id
+    type(keywords_only), intent(in), optional :: unused
+    character(*), intent(inout), optional :: errmsg
+    integer, intent(out), optional :: stat
+    integer, intent(in), optional :: send_id
+    integer :: id
+    if (present(unused)) continue
+    id = 0
+    if (present(send_id)) id = send_id
+    call connect(comm, peer, connection, id, 0, stat, errmsg)
+  end subroutine
+
+  recursive subroutine connect_with_recv_id(comm, peer, connection, unused, recv_id, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    integer, intent(in) :: peer
+    type(pmr_connection), intent(out) :: connection
+    type(keywords_only), intent(in), optional :: unused
+    integer, intent(in) :: recv_id
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    if (present(unused)) continue
+    call connect(comm, peer, connection, 0, recv_id, stat, errmsg)
+  end subroutine
+
+  recursive subroutine connect(comm, peer, connection, send_id, recv_id, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    integer, intent(in) :: peer
+    type(pmr_connection), intent(out) :: connection
+    integer, intent(in) :: send_id, recv_id
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     integer(c_int) :: code, c_peer, c_send_id, c_recv_id
@@ -780,6 +824,68 @@ contains
     done = flag /= 0
   end subroutine
 
+  ! Allreduce. These wrappers make gfortran copy a component such as cells%e in and out. Passed
+  ! straight to C, it would move the base address of an allocatable or pointer cells.
+  ! errmsg is polymorphic, because a string in a type(*) argument would corrupt a string's length.
+
+  recursive subroutine finish_allreduce(code, procedure, stat, errmsg)
+    integer(c_int), value :: code
+    character(*), intent(in) :: procedure
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    if (present(stat)) stat = code
+    if (code == ok) return
+    call finish(code, procedure, stat)
+    if (.not. present(errmsg)) return
+    select type (errmsg)
+    type is (character(*))
+      errmsg = pmr_error_message()
+    end select
+  end subroutine
+
+  recursive subroutine allreduce_in_place(comm, x, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(inout) :: x(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce_in_place(comm, x, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine pmr_allreduce_array(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    type(*), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_function_in_place(comm, x, op, context, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(inout) :: x(..)
+    procedure(pmr_reduce_function) :: op
+    type(c_ptr), intent(in), optional :: context
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce_function_in_place(comm, x, op, context), &
+                          'pmr_allreduce_function', stat, errmsg)
+  end subroutine
+
+  ! Under the keyword op, gfortran would find the two forms ambiguous.
+  recursive subroutine allreduce_function(comm, in, out, operation, context, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    type(*), intent(inout) :: out(..)
+    procedure(pmr_reduce_function) :: operation
+    type(c_ptr), intent(in), optional :: context
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce_function(comm, in, out, operation, context), &
+                          'pmr_allreduce_function', stat, errmsg)
+  end subroutine
+
   ! Memory
 
   ! For the types and ranks that pmr_alloc lacks; c_f_pointer gives the memory a shape.
@@ -895,6 +1001,146 @@ contains
   end subroutine
 
   ! begin generated: procedures
+  recursive subroutine allreduce_i1(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    integer(c_int8_t), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_i2(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    integer(c_int16_t), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_i4(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    integer(c_int32_t), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_i8(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    integer(c_int64_t), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_r4(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    real(c_float), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_r8(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    real(c_double), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_c4(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    complex(c_float_complex), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_c8(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    complex(c_double_complex), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_l1(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    logical(1), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_l2(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    logical(2), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_l4(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    logical(4), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_l8(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    logical(8), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_r16(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    real(real128), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
+  recursive subroutine allreduce_c16(comm, in, out, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(in) :: in(..)
+    complex(real128), intent(inout) :: out(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    call finish_allreduce(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
   recursive subroutine alloc_i1(array, lower, upper, stat, errmsg)
     integer(c_int8_t), pointer, intent(inout) :: array(..)
     class(*), intent(in) :: lower(..), upper(..)

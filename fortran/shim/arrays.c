@@ -6,8 +6,8 @@
 
 typedef struct view {
   pmr_array array;
-  int64_t shape[DESCRIPTOR_MAX_RANK];
-  int64_t strides[DESCRIPTOR_MAX_RANK];
+  int64_t shape[DESCRIPTOR_MAX_RANK + 1]; /* one more for the bytes of a string */
+  int64_t strides[DESCRIPTOR_MAX_RANK + 1];
 } view;
 
 /* By class and kind; the rest are PMR_BYTES. A logical holds 0 or 1, so the integer of its size can
@@ -132,45 +132,49 @@ static __attribute__((noinline)) int allreduce_general(pmr_comm *comm, const des
   return pmr_allreduce_array(comm, &source.array, &target.array, op);
 }
 
-static inline __attribute__((always_inline)) void allreduce(pmr_comm *comm, const descriptor *in,
-                                                            const descriptor *out, pmr_op op,
-                                                            const descriptor *stat,
-                                                            const descriptor *errmsg) {
+static inline __attribute__((always_inline)) int allreduce(pmr_comm *comm, const descriptor *in,
+                                                           const descriptor *out, pmr_op op) {
   size_t count = contiguous_count(in);
   pmr_type type = element_type(in);
   bool plain = count > 0 && type != PMR_BYTES && !is_logical_arithmetic(in, op) &&
                (in == out || (in->type == out->type && contiguous_count(out) == count));
-  int code = __builtin_expect(plain, 1) ? pmr_allreduce(comm, in->data, out->data, count, type, op)
-                                        : allreduce_general(comm, in, out, op);
-  if (code != PMR_SUCCESS || stat) pmr_fortran_report(code, "pmr_allreduce", stat, errmsg);
+  return __builtin_expect(plain, 1) ? pmr_allreduce(comm, in->data, out->data, count, type, op)
+                                    : allreduce_general(comm, in, out, op);
 }
 
-void pmr_fortran_allreduce(pmr_comm *const *comm, const descriptor *in, const descriptor *out,
-                           const int *op, const descriptor *stat, const descriptor *errmsg) {
-  allreduce(*comm, in, out, (pmr_op)*op, stat, errmsg);
+int pmr_fortran_allreduce(pmr_comm *const *comm, const descriptor *in, const descriptor *out,
+                          const int *op) {
+  return allreduce(*comm, in, out, (pmr_op)*op);
 }
 
-void pmr_fortran_allreduce_in_place(pmr_comm *const *comm, const descriptor *x, const int *op,
-                                    const descriptor *stat, const descriptor *errmsg) {
-  allreduce(*comm, x, x, (pmr_op)*op, stat, errmsg);
+int pmr_fortran_allreduce_in_place(pmr_comm *const *comm, const descriptor *x, const int *op) {
+  return allreduce(*comm, x, x, (pmr_op)*op);
 }
 
-void pmr_fortran_allreduce_function(pmr_comm *const *comm, const descriptor *in,
-                                    const descriptor *out, pmr_reduce_function *function,
-                                    void *const *context, const descriptor *stat,
-                                    const descriptor *errmsg) {
+int pmr_fortran_allreduce_function(pmr_comm *const *comm, const descriptor *in,
+                                   const descriptor *out, pmr_reduce_function *function,
+                                   void *const *context) {
   view source, target;
   int code = describe_pair(in, out, &source, &target);
-  if (code == PMR_SUCCESS)
-    code = pmr_allreduce_function(*comm, &source.array, &target.array, function,
-                                  context ? *context : NULL);
-  pmr_fortran_report(code, "pmr_allreduce_function", stat, errmsg);
+  if (code != PMR_SUCCESS) return code;
+  if (FORTRAN_CLASS(in->type) == FORTRAN_CHARACTER && (in->rank == 0 || out->rank == 0))
+    return front_fail(PMR_ERR_TYPE, "cannot reduce a scalar string, since gfortran loses the length "
+                                    "of a substring; pass an array of one string");
+  return pmr_allreduce_function(*comm, &source.array, &target.array, function,
+                                context ? *context : NULL);
 }
 
-void pmr_fortran_allreduce_function_in_place(pmr_comm *const *comm, const descriptor *x,
-                                             pmr_reduce_function *function, void *const *context,
-                                             const descriptor *stat, const descriptor *errmsg) {
-  pmr_fortran_allreduce_function(comm, x, x, function, context, stat, errmsg);
+int pmr_fortran_allreduce_function_in_place(pmr_comm *const *comm, const descriptor *x,
+                                            pmr_reduce_function *function, void *const *context) {
+  return pmr_fortran_allreduce_function(comm, x, x, function, context);
+}
+
+/* Strings travel as plain bytes, so that their lengths need not agree on the two sides. */
+static void split_into_bytes(view *elements) {
+  size_t axis = elements->array.dimensions++;
+  elements->shape[axis] = (int64_t)elements->array.element_bytes;
+  elements->strides[axis] = 1;
+  elements->array.element_bytes = 1;
 }
 
 typedef int window_maker(pmr_connection *, const pmr_array *, pmr_window **);
@@ -180,7 +184,9 @@ static int make_window(window_maker *make, pmr_connection *connection, const des
   view elements;
   *window = NULL;
   int code = describe(buffer, &elements);
-  return code == PMR_SUCCESS ? make(connection, &elements.array, window) : code;
+  if (code != PMR_SUCCESS) return code;
+  if (FORTRAN_CLASS(buffer->type) == FORTRAN_CHARACTER) split_into_bytes(&elements);
+  return make(connection, &elements.array, window);
 }
 
 void pmr_fortran_send_window(pmr_connection *const *connection, const descriptor *buffer,

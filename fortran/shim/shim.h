@@ -1,4 +1,4 @@
-/* The C half of module pmr. Programs call the functions that take arrays directly, since a
+/* The C half of module pmr. Programs call the functions that make windows directly, since a
  * Fortran wrapper would see a temporary copy of an array such as cells%e. */
 #ifndef PMR_FORTRAN_SHIM_H
 #define PMR_FORTRAN_SHIM_H
@@ -14,17 +14,15 @@ void pmr_fortran_send_window(pmr_connection *const *connection, const descriptor
 void pmr_fortran_recv_window(pmr_connection *const *connection, const descriptor *buffer,
                              pmr_window **window, const descriptor *stat, const descriptor *errmsg);
 
-void pmr_fortran_allreduce(pmr_comm *const *comm, const descriptor *in, const descriptor *out,
-                           const int *op, const descriptor *stat, const descriptor *errmsg);
-void pmr_fortran_allreduce_in_place(pmr_comm *const *comm, const descriptor *x, const int *op,
-                                    const descriptor *stat, const descriptor *errmsg);
-void pmr_fortran_allreduce_function(pmr_comm *const *comm, const descriptor *in,
-                                    const descriptor *out, pmr_reduce_function *function,
-                                    void *const *context, const descriptor *stat,
-                                    const descriptor *errmsg);
-void pmr_fortran_allreduce_function_in_place(pmr_comm *const *comm, const descriptor *x,
-                                             pmr_reduce_function *function, void *const *context,
-                                             const descriptor *stat, const descriptor *errmsg);
+/* The module wraps these, and reports the codes that they return. */
+int pmr_fortran_allreduce(pmr_comm *const *comm, const descriptor *in, const descriptor *out,
+                          const int *op);
+int pmr_fortran_allreduce_in_place(pmr_comm *const *comm, const descriptor *x, const int *op);
+int pmr_fortran_allreduce_function(pmr_comm *const *comm, const descriptor *in,
+                                   const descriptor *out, pmr_reduce_function *function,
+                                   void *const *context);
+int pmr_fortran_allreduce_function_in_place(pmr_comm *const *comm, const descriptor *x,
+                                            pmr_reduce_function *function, void *const *context);
 
 /* Ends a call: stores code in stat and a failure's message in errmsg. A failure without stat
  * prints the procedure's name and the message, and exits. */

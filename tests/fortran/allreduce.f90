@@ -42,6 +42,7 @@ program allreduce
   call operations()
   call logicals()
   call layouts()
+  call components()
   call functions()
   call exceptional_values()
   call passed()
@@ -159,6 +160,36 @@ contains
     call pmr_allreduce(world, a(:, 3:2), pmr_sum)
     call pmr_allreduce(world, [integer ::], a(3:2, :), pmr_sum)
     call expect(all(a == numbers), 'no elements')
+  end subroutine
+
+  subroutine components()
+    type(cell), allocatable, target :: cells(:)
+    type(cell), pointer :: others(:)
+    real(dp), pointer :: energy(:)
+    real(dp) :: sums(3)
+    integer :: order(3)
+    integer, target :: large
+    large = 1000
+    allocate (cells(4), others(4), source=cell(3, rank + 1, 3))
+    call pmr_allreduce(world, cells%e, others%v(2), op=pmr_sum)
+    call pmr_allreduce_array(world, others%e, cells%v(3), op=pmr_sum)
+    call pmr_allreduce(world, cells%e, pmr_sum)
+    call pmr_allreduce(world, others%e, pmr_max)
+    call pmr_allreduce_function(world, cells%id, others%id, add_modulo, context=c_loc(large))
+    call pmr_allreduce_function(world, cells%id, op=add_modulo, context=c_loc(large))
+    call expect(all(cells%id == 3*ranks .and. is(cells%e, total) .and. is(cells%v(1), 3) .and. is(cells%v(3), total)), &
+                'components of an allocatable array')
+    call expect(all(others%id == 3*ranks .and. is(others%e, ranks) .and. is(others%v(1), 3) .and. is(others%v(2), total)), &
+                'components of a pointer array')
+
+    cells%e = [1, 2, 3, 4]
+    energy => cells%e
+    call pmr_allreduce(world, energy(2:4), sums, pmr_sum)
+    call expect(all(is(sums, ranks*[2, 3, 4])), 'a section of a pointer to a component')
+    order = [3, 1, 2]
+    call pmr_allreduce(world, sums(order), others(:3)%e, pmr_max)
+    call expect(all(is(others(:3)%e, ranks*[4, 2, 3])), 'a vector subscript')
+    deallocate (cells, others)
   end subroutine
 
   subroutine functions()

@@ -16,6 +16,11 @@ contains
     type(c_ptr), value :: token
     if (c_associated(token)) open_calls = open_calls - 1
   end subroutine
+  integer(c_int) function keep(in, inout, count, context) bind(C)
+    type(c_ptr), value :: in, inout, context
+    integer(c_size_t), value :: count
+    keep = merge(1_c_int, 0_c_int, c_associated(in, inout) .or. c_associated(context) .or. count < 1)
+  end function
 end module
 
 program bad_input
@@ -44,6 +49,7 @@ contains
   subroutine stat_and_errmsg()
     character(12) :: short
     character(3) :: word
+    character(:), allocatable :: deferred
     errmsg = 'unchanged'
     call pmr_barrier(world, stat, errmsg)
     call expect(stat == pmr_success .and. errmsg == 'unchanged', 'success in a step')
@@ -59,6 +65,11 @@ contains
     short = repeat('#', 12)
     call pmr_allreduce(world, word, pmr_sum, stat, short(1:6))
     call expect(short == 'cannot######', 'a short errmsg')
+    deferred = repeat('#', 6)
+    call pmr_allreduce(world, word, pmr_sum, stat, deferred)
+    call expect(deferred == 'cannot', 'an errmsg of deferred length')
+    call pmr_allreduce_function(world, word(2:3), keep, stat=stat, errmsg=errmsg)
+    call expect_error(pmr_err_type, 'an array of one string')
 
     call pmr_set_error(pmr_err_state, '100%s mine  ', stat, errmsg)
     call expect_error(pmr_err_state, '100%s mine')
@@ -144,6 +155,8 @@ contains
     integer :: whole
     quad = 1; extended = 1; complex_quad = 1; double = 1; flag = .true.; one_cell = cell(1, 1, 1); b = 5
     call pmr_allreduce(world, quad, pmr_sum, stat, errmsg)
+    call expect_error(pmr_err_type, '-fdefault-double-8')
+    call pmr_allreduce(world, 1.0_real128, quad, pmr_sum, stat, errmsg)
     call expect_error(pmr_err_type, '-fdefault-double-8')
     call pmr_allreduce(world, extended, pmr_sum, stat, errmsg)
     call expect_error(pmr_err_type, 'real(10)')

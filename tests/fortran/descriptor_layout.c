@@ -40,7 +40,7 @@ int main(void) {
   double x = 1;
   descriptor foreign = {&x, sizeof x, CFI_VERSION + 1, 0, CFI_attribute_other, CFI_type_double};
   if (pmr_init(&world) != PMR_SUCCESS) return 2;
-  pmr_fortran_allreduce_in_place(&world, &foreign, &sum, NULL, NULL);
+  pmr_fortran_report(pmr_fortran_allreduce_in_place(&world, &foreign, &sum), "allreduce", NULL, NULL);
   puts("accepted");
   return 0;
 }

@@ -41,6 +41,9 @@ program endings
       open (output_unit, file='log.txt') ! buffered, unlike a pipe
       print '(a)', 'written before the end'
       call pmr_abort(world, 7, 'the mesh is 100%s tangled   ')
+    case ('quiet')
+      close (log)
+      call pmr_abort(world, 3)
     case ('divide')
       call divide_by_zero(x)
     case ('segfault')

@@ -51,6 +51,25 @@ def test_every_function_of_the_header_has_its_name(compile_fortran, tmp_path):
     assert compile_fortran(source, flags=FLAGS).exists()
 
 
+def test_dangerous_calls_do_not_compile(run, tmp_path):
+    declarations = [
+        "type(pmr_comm) :: world; type(pmr_connection) :: link; type(pmr_window) :: window",
+        "real, target, asynchronous :: a(4); integer :: ierr",
+    ]
+    complaints = {
+        "pmr_connect(world, 0, link, ierr)": "no specific subroutine",
+        "pmr_send_window(link, 2*a, window)": "Non-variable expression",
+        "pmr_send_window(link, a([1, 3]), window)": "vector subscript",
+    }
+    check = ("gfortran", "-fsyntax-only")
+    run(*check, ROOT / "fortran/pmr.f90", cwd=tmp_path)
+    for call, complaint in complaints.items():
+        source = write_program(tmp_path / "bad.f90", ["use pmr"], [*declarations, f"call {call}"])
+        result = run(*check, source, cwd=tmp_path, env={"LC_ALL": "C"}, check=False)
+        assert result.returncode == 1
+        assert complaint in result.stderr
+
+
 def test_generated_code_is_current(run):
     assert run(sys.executable, ROOT / "fortran/generate.py", "--check").stderr == ""
 

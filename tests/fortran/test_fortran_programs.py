@@ -6,9 +6,10 @@ import pytest
 
 HERE = Path(__file__).parent
 OPTIMIZED = ("-std=f2018",)
-CHECKED = (*OPTIMIZED, "-O0", "-fcheck=all", "-ffpe-trap=invalid,zero,overflow", "-fbacktrace")
 WIDE = (*OPTIMIZED, "-fdefault-real-8", "-fdefault-integer-8")
 TRAPPING = (*OPTIMIZED, "-O0", "-ffpe-trap=invalid,zero,overflow", "-fbacktrace")
+# Allreduce on cells%e makes a temporary by design, which array-temps would report.
+CHECKED = (*TRAPPING, "-fcheck=all,no-array-temps")
 
 any_flags = pytest.mark.parametrize(
     "flags", [OPTIMIZED, CHECKED, WIDE], ids=["optimized", "checked", "wide"]
@@ -63,6 +64,7 @@ def test_openmp_threads_on_their_own_connections(build, launch):
         ("direct", 1, ["pmr_allreduce: ", "bxor"]),
         ("errmsg", 1, ["pmr_allreduce: ", "bxor"]),
         ("abort", 7, ["the mesh is 100%s tangled\n"]),
+        ("quiet", 3, ["aborted the job with status 3\n"]),
     ],
 )
 def test_failure_without_stat_stops_the_job(build, launch, tmp_path, mode, status, words):

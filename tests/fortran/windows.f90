@@ -11,9 +11,13 @@ program windows
   call begin()
   call connect_ring(next, back, previous)
   call components()
+  call components_of_dynamic_arrays()
+  call read_only_source()
+  call forms_of_connect()
   call every_second_row()
   call element_order()
   call untyped_elements()
+  call element_sizes()
   call empty_arrays()
   call prefixes_and_tests()
   call own_buffers()
@@ -54,6 +58,82 @@ contains
     call pmr_send_window(next, cells(2:4)%e, s)
     call move(s, r)
     call expect(all(is(z(:3)%im, [(10*previous + i, i=2, 4)])), 'a component of a section')
+  end subroutine
+
+  ! Without the (:), gfortran would move the base addresses of these arrays.
+  subroutine components_of_dynamic_arrays()
+    type :: mesh
+      type(cell), allocatable :: cells(:, :)
+      complex(dp), allocatable :: z(:)
+    end type
+    type(cell), allocatable, target, asynchronous :: cells(:)
+    type(cell), pointer, asynchronous :: ghosts(:)
+    type(mesh), target, asynchronous :: grid
+    complex(dp), pointer, asynchronous :: z(:)
+    integer :: round
+    allocate (cells(0:5), ghosts(6), grid%cells(2, 3), source=cell(-1, -1, -1))
+    do round = 1, 2
+      call pmr_send_window(next, cells(:)%e, s)
+      call pmr_recv_window(back, ghosts(:)%v(2), r)
+      cells%e = [(1000*round + 10*rank + i, i=1, 6)]
+      call move(s, r)
+      call expect(all(is(ghosts%v(2), [(1000*round + 10*previous + i, i=1, 6)])), 'allocatable into pointer')
+      call pmr_recv_window(back, grid%cells(:, :)%e, r)
+      call move(s, r)
+      call expect(all(is([grid%cells%e], [(1000*round + 10*previous + i, i=1, 6)])), 'an allocatable component')
+    end do
+    call send_energy(cells)
+    cells%e = 8
+    call move(s, r)
+    call expect(all(is(grid%cells%e, 8)), 'a component of an assumed-shape dummy')
+    allocate (grid%z(6), source=(7.0_dp, 0.0_dp))
+    z => grid%z
+    call pmr_recv_window(back, z(:)%im, r)
+    call move(s, r)
+    call expect(all(is(real(grid%z), 7) .and. is(aimag(grid%z), 8)), 'imaginary parts, through a pointer')
+    call expect(all(cells%id == -1 .and. ghosts%id == -1 .and. [grid%cells%id] == -1), 'the arrays stay where they are')
+    deallocate (cells, ghosts, grid%cells, grid%z)
+  end subroutine
+
+  subroutine send_energy(cells)
+    type(cell), target, asynchronous, intent(inout) :: cells(:)
+    call pmr_send_window(next, cells%e, s)
+  end subroutine
+
+  subroutine read_only_source()
+    integer, target, asynchronous :: a(6), b(3)
+    call send_read_only(a(::2))
+    call pmr_recv_window(back, b, r)
+    a = [(10*rank + i, i=1, 6)]
+    call move(s, r)
+    call expect(all(b == 10*previous + [1, 3, 5]), 'an intent(in) array, through a pointer')
+  end subroutine
+
+  subroutine send_read_only(a)
+    integer, target, asynchronous, intent(in) :: a(:)
+    integer, pointer, asynchronous :: p(:)
+    p => a
+    call pmr_send_window(next, p, s)
+  end subroutine
+
+  subroutine forms_of_connect()
+    type(pmr_connection) :: from, to
+    integer, target, asynchronous :: sent, got
+    call pmr_connect(world, rank, from, send_id=7)
+    call pmr_connect(world, rank, to, recv_id=7, stat=stat)
+    call pmr_send_window(from, sent, s)
+    call pmr_recv_window(to, got, r)
+    sent = 41
+    call move(s, r)
+    call expect(got == 41 .and. stat == pmr_success, 'one id by keyword')
+    stat = -1
+    call pmr_connect(world, rank, from, 8, 9, stat)
+    call pmr_connect(world, rank, to, 9, recv_id=8)
+    call pmr_send_window(from, sent, s)
+    call pmr_recv_window(to, got, r)
+    sent = 42
+    call move(s, r)
+    call expect(got == 42 .and. stat == pmr_success, 'ids by position')
   end subroutine
 
   subroutine every_second_row()
@@ -118,6 +198,40 @@ contains
     call pmr_recv_window(back, flags(3:4), r)
     call move(s, r)
     call expect(flags(3) .and. .not. flags(4), 'logicals')
+  end subroutine
+
+  subroutine element_sizes()
+    real(dp), target, asynchronous :: doubles(2)
+    real(real128), target, asynchronous :: quads(4)
+    type(cell), target, asynchronous :: one_cell
+    character(2), target, asynchronous :: pairs(5)
+    character(3), target, asynchronous :: triples(2)
+    character(8), target, asynchronous :: text(2)
+    doubles = 1; quads = 5; one_cell = cell(1, 1, 1)
+    call pmr_recv_window(back, quads, r)
+    call pmr_send_window(next, doubles, s)
+    call expect_refusal()
+    call pmr_send_window(next, one_cell, s)
+    call expect_refusal()
+    call expect(all(quads >= 5 .and. quads <= 5), 'a refused message writes nothing')
+
+    pairs = ['ab', '--', 'cd', '--', 'ef']
+    call pmr_send_window(next, pairs(::2), s)
+    call pmr_recv_window(back, triples, r)
+    call move(s, r)
+    call expect(all(triples == ['abc', 'def']), 'strings of another length')
+    call pmr_send_window(next, doubles, s)
+    call pmr_recv_window(back, text, r)
+    call move(s, r)
+    call expect(all(is(transfer(text, doubles), 1)), 'strings are plain bytes')
+  end subroutine
+
+  subroutine expect_refusal()
+    call pmr_window_post(r)
+    call pmr_window_post(s)
+    call pmr_window_wait(s)
+    call pmr_window_wait(r, stat, errmsg)
+    call expect_error(pmr_err_mismatch, '16')
   end subroutine
 
   subroutine empty_arrays()
