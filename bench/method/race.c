@@ -7,7 +7,8 @@
 
 #include "payload.h"
 
-enum { FULLY_CHECKED_ITERATIONS = 2, MAX_ROUNDS = 1 << 14 };
+/* At 16 MiB a block is one iteration, and the time alone would allow too few for a steady median. */
+enum { FULLY_CHECKED_ITERATIONS = 2, MIN_ROUNDS = 24, MAX_ROUNDS = 1 << 14 };
 
 typedef struct {
   const contender *contender;
@@ -82,7 +83,8 @@ void race(const race_plan *plan, const contender *contenders, size_t count) {
         lane *next = &lanes[whose_turn(rounds, position, count)];
         next->samples[rounds] = run_block(plan, next);
       }
-  } while (plan->largest(now() - start) < plan->seconds && rounds + rounds_of_every_order <= MAX_ROUNDS);
+  } while (rounds < MIN_ROUNDS ||
+           (plan->largest(now() - start) < plan->seconds && rounds + rounds_of_every_order <= MAX_ROUNDS));
 
   if (plan->prints) print(plan, lanes, count, rounds);
   payload_reset();
