@@ -96,20 +96,12 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 			ring.Yield()
 		case armed == 0:
 			armed = e.bell.Arm()
+		case e.bell.Sleep(armed, min(nap, limit-(t-start))):
+			nap, armed = firstNap, 0
 		default:
-			nap, armed = e.sleep(armed, min(nap, limit-(t-start))), 0
+			nap, armed = min(2*nap, longestNap), 0
 		}
 	}
-}
-
-// sleep returns the length of the next nap.
-func (e *Endpoint) sleep(armed uint32, nap time.Duration) time.Duration {
-	e.bell.Attend(-1)
-	defer e.bell.Attend(1)
-	if e.bell.Sleep(armed, nap) {
-		return firstNap
-	}
-	return min(2*nap, longestNap)
 }
 
 // sweep advances the caller's other links: the peer may need one of them before it can serve the
