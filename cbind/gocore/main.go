@@ -26,7 +26,25 @@ var (
 // This does not compile if the C front leaves too little room for a thread's state.
 const _ = unsafe.Sizeof(C.core_thread{}.state) - core.ThreadBytes
 
-func init() { runtime.GOMAXPROCS(ownThreads + 1) }
+func init() {
+	runtime.GOMAXPROCS(ownThreads + 1)
+	go startThreads()
+}
+
+// startThreads leaves Go idle threads for every hand-over, so that it starts none in the steady
+// state. A goroutine that blocks while it is locked to its thread makes Go start another.
+func startThreads() {
+	var locked sync.WaitGroup
+	locked.Add(ownThreads + 1)
+	for range ownThreads + 1 {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+}
 
 // makeRoomFor gives each calling thread a processor of Go's. A thread keeps one for milliseconds
 // after its call, and another would otherwise wait for that.
