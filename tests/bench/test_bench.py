@@ -69,7 +69,7 @@ def test_one_wrong_cache_line_fails_the_run(run, compile_c):
 def test_contenders_run_in_every_order(run, compile_c):
     method = BENCH / "method"
     result = run(compile_c(HERE / "turns.c", *method.glob("*.c"), flags=(f"-I{method}",)))
-    assert [len(times) for times in json.loads(result.stdout)["seconds"].values()] == [6, 6, 6]
+    assert [len(times) for times in json.loads(result.stdout)["seconds"].values()] == [24, 24, 24]
     # A block is two calls: its lead-in, and the timed part.
     blocks = result.stderr[-36::2]
     assert {tuple(blocks[k : k + 3]) for k in range(0, 18, 3)} == set(permutations("abc"))

@@ -59,7 +59,9 @@ def assert_same(actual, expected, note=""):
 
 
 def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * 4096
+    """Without files, whose pages the kernel brings in and evicts as it likes."""
+    status = dict(line.split(":", 1) for line in Path("/proc/self/status").read_text().splitlines())
+    return sum(int(status[kind].split()[0]) for kind in ("RssAnon", "RssShmem")) * 1024
 
 
 if __name__ == "__main__":

@@ -182,7 +182,8 @@ def test_the_steady_state_allocates_nothing(comm):
     assert peak(steps, [None] * 1000) <= peak(steps, baseline)
     before = resident_bytes()
     steps(range(30_000))
-    assert resident_bytes() - before < 1 << 19
+    growth = resident_bytes() - before
+    assert growth < 1 << 19, growth
     assert_same(grid, np.ones((4, 4)))
 
 
