@@ -1,6 +1,7 @@
 // Package provider is the interface between the transfer layer and the ways to move bytes.
-// A provider makes each end's ring segment visible to the other end; it knows nothing of
-// windows, collectives or languages. Package conformance holds the suite that each must pass.
+// A Provider makes each end's ring segment visible to the other end, and a Network carries a stream
+// of bytes. Neither knows of windows, collectives or languages.
+// Package conformance holds the suite that each must pass.
 package provider
 
 import (
@@ -8,6 +9,8 @@ import (
 
 	"pmr/core/internal/control"
 	"pmr/core/internal/ring"
+	"pmr/core/internal/settings"
+	"pmr/core/internal/topology"
 )
 
 // Key names one end of a channel between two processes.
@@ -29,6 +32,13 @@ type Host struct {
 	Node   *control.Node
 	Bell   *ring.Bell
 	BellFD int
+
+	Settings settings.Settings
+	// Site is this process's place in the topology file.
+	Site topology.Site
+	// Warn shows the user a line of text, once however often it is given.
+	Warn func(text string)
+
 	// Offered opens this process's end of a channel that the peer has opened, if that never
 	// happened. A provider calls it on the control goroutine, holding no lock.
 	Offered func(peer *control.Peer, key Key)

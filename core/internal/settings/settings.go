@@ -4,6 +4,7 @@ package settings
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"pmr/core/internal/fault"
 )
@@ -15,6 +16,16 @@ type Settings struct {
 	CMA      bool
 	SIMD     bool
 	Debug    bool
+
+	Topology       string        // a file's path, or ""
+	TCPInterface   string        // names and subnets, separated by commas, or ""
+	ConnectTimeout time.Duration // for reaching a rank on another host
+	VerbsDevice    string        // names, separated by commas, or ""
+	VerbsPort      int           // 0 finds one
+	VerbsGID       int           // an index; -1 finds one
+	VerbsMTU       int           // in bytes; 0 takes the port's
+	OFIProvider    string        // libfabric's name for it, or ""
+	OFIAnyProvider bool          // ofi is forced, so a provider without hardware will do
 }
 
 // The variables that the launcher gives each rank.
