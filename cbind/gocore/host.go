@@ -22,6 +22,8 @@ func (h host) Rank() int { return int(h.callbacks.rank) }
 
 func (h host) Size() int { return int(h.callbacks.ranks) }
 
+func (h host) ThreadLevel() int { return int(h.callbacks.thread_level) }
+
 func (h host) Send(buffer []byte, peer, tag int) (core.Request, error) {
 	return h.start(0, "the host's isend", buffer, peer, tag)
 }

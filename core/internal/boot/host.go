@@ -17,6 +17,8 @@ import (
 type Host interface {
 	Rank() int
 	Size() int
+	// ThreadLevel is one of the four constants below.
+	ThreadLevel() int
 	Send(buffer []byte, peer, tag int) (Request, error)
 	Receive(buffer []byte, peer, tag int) (Request, error)
 	// Test frees a request that is done, and for a receive gives the length.
@@ -26,6 +28,14 @@ type Host interface {
 	Abort(status int)
 	Release()
 }
+
+// The thread levels, which mean what MPI's do.
+const (
+	ThreadSingle = iota
+	ThreadFunneled
+	ThreadSerialized
+	ThreadMultiple
+)
 
 // Request is a Host's pending send or receive.
 type Request uintptr

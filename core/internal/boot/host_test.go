@@ -36,6 +36,8 @@ func (h *memoryHost) Size() int { return len(h.links) }
 func (h *memoryHost) Abort(int) {}
 func (h *memoryHost) Release()  { h.released++ }
 
+func (h *memoryHost) ThreadLevel() int { return ThreadSingle }
+
 func (h *memoryHost) issue(test func() (bool, int)) (Request, error) {
 	h.issued++
 	h.pending[h.issued] = test
