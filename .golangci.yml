@@ -1,4 +1,6 @@
 version: "2"
+run:
+  build-tags: [verbs, ofi]
 linters:
   default: standard
 issues:

@@ -25,6 +25,7 @@ endif()
 set(prefix "${PROJECT_BINARY_DIR}")
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${prefix}/lib$<0:>")
 
+include(cmake/providers.cmake)
 include(cmake/go.cmake)
 include(cmake/library.cmake)
 include(cmake/package.cmake)

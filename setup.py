@@ -1,6 +1,8 @@
 """Builds pmr with CMake. The Python package's own folder is the install prefix."""
 
+import os
 import re
+import shlex
 import shutil
 import sys
 import tempfile
@@ -27,6 +29,7 @@ class BuildWithCMake(build_ext):
         prefix = Path(self.get_ext_fullpath("pmr._native")).resolve().parent
         options = ["-GNinja", "-DBUILD_TESTING=OFF", "-DPMR_PYTHON=ON"]
         options.append(f"-DPython_EXECUTABLE={sys.executable}")
+        options += shlex.split(os.environ.get("CMAKE_ARGS", ""))
         self.spawn(["cmake", "-S", str(ROOT), "-B", self.build_temp, *options])
         self.spawn(["cmake", "--build", self.build_temp])
         self.spawn(["cmake", "--install", self.build_temp, "--prefix", str(prefix)])

@@ -29,7 +29,9 @@ foreach(input IN LISTS unseen_inputs)
 endforeach()
 
 # These targets always run, since go knows best what is out of date.
-set(go_build "${GO_EXECUTABLE}" build -trimpath -buildvcs=false -tags netgo,osusergo)
+set(go_build "${GO_EXECUTABLE}" build -trimpath -buildvcs=false -tags "netgo,osusergo${provider_tags}")
+set(with_cgo "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC='${CMAKE_C_COMPILER}' ${CMAKE_C_COMPILER_ARG1}"
+             "CGO_CFLAGS=-O2 -DPMR_INPUTS_HASH=${inputs_hash}${provider_flags}")
 file(MAKE_DIRECTORY "${prefix}/bin" "${prefix}/lib")
 
 # -w drops the debug information but keeps the symbols, which the direct entry's check reads.
@@ -37,9 +39,7 @@ file(MAKE_DIRECTORY "${prefix}/bin" "${prefix}/lib")
 # go writes a header beside its output, so the library is built outside lib/.
 set(core "${PROJECT_BINARY_DIR}/gocore/libpmr_core.so")
 add_custom_target(pmr_core ALL
-  COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC='${CMAKE_C_COMPILER}' ${CMAKE_C_COMPILER_ARG1}"
-          "LIBRARY_PATH=${PROJECT_SOURCE_DIR}/cbind/gocore:$ENV{LIBRARY_PATH}"
-          "CGO_CFLAGS=-O2 -DPMR_INPUTS_HASH=${inputs_hash}"
+  COMMAND ${with_cgo} "LIBRARY_PATH=${PROJECT_SOURCE_DIR}/cbind/gocore:$ENV{LIBRARY_PATH}"
           ${go_build} -buildmode=c-shared -o "${core}"
           "-ldflags=-w -extldflags=-Wl,--version-script=exports.map" ./cbind/gocore
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${core}" "${prefix}/lib"
@@ -48,8 +48,9 @@ add_custom_target(pmr_core ALL
   COMMENT "Building the Go library libpmr_core.so"
   VERBATIM)
 
+# The command needs cgo because `pmr info` loads the providers' libraries.
 add_custom_target(pmr_command ALL
-  COMMAND "${CMAKE_COMMAND}" -E env CGO_ENABLED=0
+  COMMAND ${with_cgo}
           ${go_build} -o "${prefix}/bin/pmr" "-ldflags=-w -X main.version=${PROJECT_VERSION}" ./core/cmd/pmr
   BYPRODUCTS "${prefix}/bin/pmr"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"

@@ -2,7 +2,7 @@
 # Runs every linter.
 . "$(dirname "$0")/setup.sh"
 
-need_system fortran openmpi
+need_system fortran openmpi verbs ofi
 need_python_packages build lint
 need_conda golangci-lint golangci-lint=2.12.2
 # golangci-lint cannot read the standard library of a Go newer than its own.
@@ -13,7 +13,8 @@ gofmt -d cbind core
 step "golangci-lint"
 golangci-lint run
 (cd core/internal/reduce/generate && golangci-lint run)
-step "go vet for arm64"
+step "go vet without the providers' headers, and for arm64"
+go vet ./...
 GOARCH=arm64 CGO_ENABLED=0 go vet ./core/...
 
 step "ruff"

@@ -8,6 +8,9 @@ python=${PYTHON:-python3}
 venv=$PWD/build/venv
 go_version=$(sed -nE 's/^go ([0-9]+\.[0-9]+).*/\1/p' go.mod)
 
+# shellcheck disable=SC2034
+go_tags=verbs,ofi
+
 # The go.mod keeps Go's ./... out of the folder.
 mkdir -p build
 touch build/go.mod
@@ -36,6 +39,15 @@ apt_install() {
 
 has_header() { "$1" -E -include "$2" -x c /dev/null &>/dev/null; }
 
+# Prints those of the packages that Debian's package manager has not installed.
+not_installed() {
+  local package
+  has dpkg-query || return 0
+  for package; do
+    [[ $(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || echo "$package"
+  done
+}
+
 has_python_headers() {
   [[ -f $("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]]
 }
@@ -49,6 +61,9 @@ missing_packages() {
     git | pkg-config) has "$1" || echo "$1" ;;
     openmpi) has_header mpicc.openmpi mpi.h || echo openmpi-bin libopenmpi-dev ;;
     mpich) has_header mpicc.mpich mpi.h || echo mpich libmpich-dev ;;
+    verbs) has_header cc infiniband/verbs.h || echo libibverbs-dev ;;
+    ofi) has_header cc rdma/fabric.h || echo libfabric-dev ;;
+    testbeds) not_installed busybox-static cpio ibverbs-providers iproute2 qemu-system-x86 strace ;;
     python)
       local name
       name=$(basename "$python")
@@ -129,8 +144,10 @@ need_pmr() {
   local sources
   need_go
   need_python_packages build
-  sources=$(go version && find cbind cmake core fortran python CMakeLists.txt go.mod go.sum \
-    pyproject.toml setup.py \( -name __pycache__ -o -name '*.egg-info' \) -prune -o -type f -print0 |
+  # Headers that have appeared since add a provider.
+  sources=$(go version && missing_packages verbs && missing_packages ofi && echo "${CMAKE_ARGS-}" &&
+    find cbind cmake core fortran python CMakeLists.txt go.mod go.sum pyproject.toml setup.py \
+      \( -name __pycache__ -o -name '*.egg-info' \) -prune -o -type f -print0 |
     sort -z | xargs -0 sha256sum)
   is_stamped pmr "$sources" && [[ -x $venv/bin/pmr ]] && return
   step "Building pmr and installing it in build/venv"

@@ -2,14 +2,21 @@
 # Runs every test.
 . "$(dirname "$0")/setup.sh"
 
-need_system c++ fortran git pkg-config openmpi mpich
+need_system c++ fortran git pkg-config openmpi mpich verbs ofi testbeds
 need_pmr
 need_python_packages test
 
 step "go test"
-go test ./...
+go test -tags "$go_tags" ./...
 step "go test -race"
-go test -race ./...
+go test -tags "$go_tags" -race ./...
+
+# go test fuzzes one target at a time. Each starts from the seeds in its source.
+grep -rEo --include='*_test.go' '^func Fuzz\w+' cbind core | while IFS=': ' read -r file _ target; do
+  step "go test -fuzz $target"
+  go test -tags "$go_tags" -run '^$' -fuzz "^$target\$" -fuzztime 20000x -fuzzminimizetime 100x \
+    "./$(dirname "$file")"
+done
 
 step "ctest"
 build_with_cmake
