@@ -118,11 +118,11 @@ func TestStrangersAreDropped(t *testing.T) {
 	for _, first := range [][]byte{
 		[]byte("GET / HTTP/1.1"),
 		make([]byte, 4*maxMessageBytes),
-		encode(topic, 666),
-		encode(helloTopic, hello{protocolVersion, "", a.Address()}),
-		encode(helloTopic, hello{protocolVersion, a.Address().Secret, a.Address()}),
+		Encode(topic, 666),
+		Encode(helloTopic, hello{Version, "", a.Address()}),
+		Encode(helloTopic, hello{Version, a.Address().Secret, a.Address()}),
 	} {
-		expectDropped(t, dialRaw(t, b.Address(), first, encode(topic, 666)))
+		expectDropped(t, dialRaw(t, b.Address(), first, Encode(topic, 666)))
 	}
 	silent := dialRaw(t, b.Address())
 	for range maxStrangers {
@@ -137,17 +137,17 @@ func TestStrangersAreDropped(t *testing.T) {
 	}
 }
 
-func TestAnotherProtocolVersionIsAFailure(t *testing.T) {
+func TestAnotherProtocolVersionIsDropped(t *testing.T) {
 	a, b := listen(t, true), listen(t, true)
-	expectDropped(t, dialRaw(t, b.Address(), encode(helloTopic, hello{protocolVersion + 1, b.Address().Secret, a.Address()})))
-	if b.Failure() == nil {
-		t.Fatal("waits would hang")
+	expectDropped(t, dialRaw(t, b.Address(), Encode(helloTopic, hello{Version + 1, b.Address().Secret, a.Address()})))
+	if err := b.Failure(); err != nil {
+		t.Fatal(err)
 	}
 }
 
 func TestASocketThatEndsWithoutGoodbyeIsADeath(t *testing.T) {
 	b, from := listen(t, true), Address{Socket: "@nobody"}
-	fd := dialRaw(t, b.Address(), encode(helloTopic, hello{protocolVersion, b.Address().Secret, from}), encode(topic, 3))
+	fd := dialRaw(t, b.Address(), Encode(helloTopic, hello{Version, b.Address().Secret, from}), Encode(topic, 3))
 	b.CatchUp()
 	if len(b.events) != 1 {
 		t.Fatal("CatchUp returned before the message was handled")

@@ -8,7 +8,9 @@ import (
 )
 
 const (
-	protocolVersion = 1
+	// Version is that of every protocol between ranks. A connection that speaks another is dropped.
+	Version = 2
+
 	maxMessageBytes = 16 << 10
 
 	helloTopic = "hello"
@@ -42,7 +44,8 @@ func (p packet) discard() {
 	}
 }
 
-func encode(topic string, body any) []byte {
+// Encode returns a message as it travels, and as Inject takes it.
+func Encode(topic string, body any) []byte {
 	raw, err := json.Marshal(body)
 	if err == nil {
 		raw, err = json.Marshal(envelope{topic, raw})

@@ -33,6 +33,8 @@ type Node struct {
 	watched   map[int]*Peer // by pidfd
 	suspects  []*Peer       // seen to be gone; their last messages may be unread
 	catchUps  []chan struct{}
+	injected  []injection
+	watches   map[int]func() // by descriptor
 	closed    bool
 }
 
@@ -48,11 +50,25 @@ func Listen() (*Node, error) {
 	if err != nil {
 		return nil, err
 	}
+	return listenAt(address)
+}
+
+// ListenApart opens a node that counts as alone on its host, so that tests reach it by TCP.
+func ListenApart() (*Node, error) {
+	address, err := newAddress()
+	if err != nil {
+		return nil, err
+	}
+	address.Host = address.Socket
+	return listenAt(address)
+}
+
+func listenAt(address Address) (*Node, error) {
 	n := &Node{
 		address: address, buffer: make([]byte, maxMessageBytes), stopped: make(chan struct{}),
 		listener: NoFile, epoll: NoFile, alarm: NoFile,
 		handlers: map[string]func(*Peer, json.RawMessage, int){},
-		peers:    map[string]*Peer{}, sockets: map[int]*socket{}, watched: map[int]*Peer{},
+		peers:    map[string]*Peer{}, sockets: map[int]*socket{}, watched: map[int]*Peer{}, watches: map[int]func(){},
 	}
 	n.flushed.L = &n.mu
 	if err := n.openDescriptors(); err != nil {
@@ -154,7 +170,7 @@ func (n *Node) Close() {
 	n.acceptAll()
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	bye := packet{encode(byeTopic, nil), NoFile}
+	bye := packet{Encode(byeTopic, nil), NoFile}
 	for _, s := range n.sockets {
 		_ = bye.write(s.fd)
 		n.dropSocket(s)

@@ -49,7 +49,7 @@ func (p *Peer) SameHost() bool { return p.Host == p.node.address.Host }
 // Send queues a message, with a copy of the descriptor unless that is NoFile. It never waits for
 // the peer, and a message to one that is gone is dropped.
 func (p *Peer) Send(topic string, body any, fd int) error {
-	message := packet{encode(topic, body), NoFile}
+	message := packet{Encode(topic, body), NoFile}
 	n := p.node
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -98,7 +98,7 @@ func (p *Peer) dial() error {
 		return err
 	}
 	p.adopt(s)
-	p.backlog = append(p.backlog, packet{encode(helloTopic, hello{protocolVersion, p.Secret, p.node.address}), NoFile})
+	p.backlog = append(p.backlog, packet{Encode(helloTopic, hello{Version, p.Secret, p.node.address}), NoFile})
 	return nil
 }
 

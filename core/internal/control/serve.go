@@ -32,14 +32,17 @@ func (n *Node) serve() {
 			n.dispatch(int(event.Fd), event.Events)
 		}
 		n.mu.Lock()
-		suspects, catchUps, closed := n.suspects, n.catchUps, n.closed
-		n.suspects, n.catchUps = nil, nil
+		suspects, catchUps, injected, closed := n.suspects, n.catchUps, n.injected, n.closed
+		n.suspects, n.catchUps, n.injected = nil, nil, nil
 		n.mu.Unlock()
 		if closed {
 			return
 		}
 		if len(suspects)+len(catchUps) > 0 {
 			n.readEverything()
+		}
+		for _, message := range injected {
+			n.handleInjected(message)
 		}
 		for _, p := range suspects {
 			n.bury(p)
@@ -58,7 +61,7 @@ func (n *Node) dispatch(fd int, events uint32) {
 		n.acceptAll()
 	default:
 		n.mu.Lock()
-		s := n.sockets[fd]
+		s, ready := n.sockets[fd], n.unwatchLocked(fd)
 		if p := n.watched[fd]; p != nil && hasExited(fd) {
 			n.suspects = append(n.suspects, p)
 		}
@@ -66,6 +69,9 @@ func (n *Node) dispatch(fd int, events uint32) {
 			s.peer.flush()
 		}
 		n.mu.Unlock()
+		if ready != nil {
+			ready()
+		}
 		if s != nil {
 			n.readAll(s)
 		}
@@ -174,8 +180,7 @@ func (n *Node) greet(s *socket, body json.RawMessage) bool {
 	if json.Unmarshal(body, &h) != nil || subtle.ConstantTimeCompare([]byte(h.Secret), []byte(n.address.Secret)) != 1 {
 		return false
 	}
-	if h.Version != protocolVersion {
-		n.Fail(fmt.Errorf("another rank speaks protocol %d, not %d; run one version of pmr on all ranks", h.Version, protocolVersion))
+	if h.Version != Version {
 		return false
 	}
 	n.mu.Lock()
