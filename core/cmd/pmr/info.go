@@ -62,7 +62,7 @@ func describeSettings(environ []string) string {
 		if err != nil {
 			value = fmt.Sprintf("%q (invalid)", settings.Lookup(environ, declared.Name))
 		}
-		text += fmt.Sprintf("  %s\t%s\t%s\t%s\t%s\n", declared.Name, value, declared.Default, strings.Join(declared.Values, "|"), declared.Help)
+		text += fmt.Sprintf("  %s\t%s\t%s\t%s\t%s\n", declared.Name, value, declared.Default, declared.Accepts, declared.Help)
 	}
 	if ignored := settings.Ignored(environ); len(ignored) > 0 {
 		text += "\nNot pmr's, and ignored: " + strings.Join(ignored, ", ") + "\n"

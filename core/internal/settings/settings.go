@@ -11,11 +11,15 @@ import (
 
 // Settings are the user's choices, with defaults filled in.
 type Settings struct {
-	Provider string // "auto" or "shm"
-	Direct   bool
-	CMA      bool
-	SIMD     bool
-	Debug    bool
+	Provider  string   // "auto", or the one that is forced
+	Cluster   string   // "auto", or a kind of cluster
+	Providers []string // those allowed between distinct ranks, in order of preference
+	ChosenBy  string   // the setting that narrowed Providers, as "PMR_CLUSTER=qpace3", or ""
+
+	Direct bool
+	CMA    bool
+	SIMD   bool
+	Debug  bool
 
 	Topology       string        // a file's path, or ""
 	TCPInterface   string        // names and subnets, separated by commas, or ""
@@ -34,37 +38,10 @@ const (
 	SizeName     = "PMR_SIZE"
 	LauncherName = "PMR_LAUNCHER"
 	SecretName   = "PMR_SECRET"
+	DoorName     = "PMR_LAUNCHER_FD"
 )
 
 const prefix = "PMR_"
-
-// Declaration describes one setting.
-type Declaration struct {
-	Name    string
-	Values  []string
-	Default string
-	Help    string
-	store   func(s *Settings, value string)
-}
-
-// Declarations lists every setting that a user may choose.
-var Declarations = []Declaration{
-	{"PMR_PROVIDER", []string{"auto", "shm"}, "auto",
-		"the provider between all distinct ranks; auto takes the first that reaches the peer",
-		func(s *Settings, value string) { s.Provider = value }},
-	{"PMR_DIRECT", []string{"0", "1"}, "1",
-		"0 sends every call through cgo, without the faster direct entry",
-		func(s *Settings, value string) { s.Direct = value == "1" }},
-	{"PMR_CMA", []string{"0", "1"}, "1",
-		"0 never uses Cross-Memory Attach for large messages",
-		func(s *Settings, value string) { s.CMA = value == "1" }},
-	{"PMR_SIMD", []string{"auto", "portable"}, "auto",
-		"portable reduces without the AVX2 kernels, to the same bits",
-		func(s *Settings, value string) { s.SIMD = value == "auto" }},
-	{"PMR_DEBUG", []string{"0", "1"}, "0",
-		"1 logs each link's provider to stderr",
-		func(s *Settings, value string) { s.Debug = value == "1" }},
-}
 
 // Load reads the settings. The environment is passed in because os.Getenv is stale in a library.
 func Load(environ []string) (Settings, error) {
@@ -81,21 +58,16 @@ func Load(environ []string) (Settings, error) {
 		}
 		declared.store(&loaded, value)
 	}
+	if err := loaded.chooseProviders(); err != nil {
+		return Settings{}, err
+	}
 	return loaded, nil
 }
 
-// Value returns the setting's value in environ, spelled as in Values.
-func (d Declaration) Value(environ []string) (string, error) {
-	given := Lookup(environ, d.Name)
-	value := strings.ToLower(strings.TrimSpace(given))
-	if value == "" {
-		return d.Default, nil
-	}
-	if !slices.Contains(d.Values, value) {
-		return "", fault.New(fault.Setting, "%s=%q is not a known value; use %s (the default is %s)",
-			d.Name, given, strings.Join(d.Values, " or "), d.Default)
-	}
-	return value, nil
+// Defaults returns the settings of an empty environment.
+func Defaults() Settings {
+	defaults, _ := Load(nil)
+	return defaults
 }
 
 // Ignored returns the PMR_* names in environ that are neither pmr's nor typos of them.
@@ -115,7 +87,7 @@ func Lookup(environ []string, name string) string {
 
 // SetByLauncher reports whether the launcher gives each rank this variable.
 func SetByLauncher(name string) bool {
-	return name == RankName || name == SizeName || name == LauncherName || name == SecretName
+	return name == RankName || name == SizeName || name == LauncherName || name == SecretName || name == DoorName
 }
 
 func unknownNames(environ []string) []string {

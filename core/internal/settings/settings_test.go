@@ -1,43 +1,94 @@
 package settings
 
 import (
+	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"pmr/core/internal/fault"
 )
 
 func TestLoad(t *testing.T) {
-	defaults := Settings{Provider: "auto", Direct: true, CMA: true, SIMD: true}
+	defaults := Settings{
+		Provider: "auto", Cluster: "auto", Providers: []string{"shm", "verbs", "ofi", "tcp", "mpi"},
+		Direct: true, CMA: true, SIMD: true, ConnectTimeout: 30 * time.Second, VerbsGID: -1,
+	}
+	if got := Defaults(); !reflect.DeepEqual(got, defaults) {
+		t.Errorf("Defaults() = %+v, want %+v", got, defaults)
+	}
 	for _, test := range []struct {
 		environ []string
 		want    Settings
 	}{
-		{nil, defaults},
 		{[]string{"PMR_PROVIDER=", "PMR_DIRECT= ", "PMR_RANK=3", "PMR_CMD=x", "no equals sign"}, defaults},
 		{[]string{"PMR_DIRECT=1", "PMR_DIRECT=0"}, defaults},
+		{[]string{"PMR_TOPOLOGY=None", "PMR_VERBS_GID=AUTO", "PMR_VERBS_DEVICE=auto", "PMR_CONNECT_TIMEOUT=30 s"}, defaults},
 		{
-			[]string{"PMR_PROVIDER= SHM\r", "PMR_DIRECT=0", "PMR_CMA=0", "PMR_SIMD=Portable", "PMR_DEBUG=1"},
-			Settings{Provider: "shm", Debug: true},
+			[]string{
+				"PMR_PROVIDER= SHM\r", "PMR_DIRECT=0", "PMR_CMA=0", "PMR_SIMD=Portable", "PMR_DEBUG=1",
+				"PMR_TOPOLOGY=/My Cluster/Ports.txt\r", "PMR_TCP_INTERFACE=enP1s0, 10.1.0.0/16,", "PMR_CONNECT_TIMEOUT=2.5e-1",
+				"PMR_VERBS_DEVICE=rocEP1", "PMR_VERBS_PORT=02", "PMR_VERBS_GID=0", "PMR_VERBS_MTU=1024", "PMR_OFI_PROVIDER=tcp;ofi_rxm",
+			},
+			Settings{
+				Provider: "shm", Cluster: "auto", Providers: []string{"shm"}, ChosenBy: "PMR_PROVIDER=shm", Debug: true,
+				Topology: "/My Cluster/Ports.txt", TCPInterface: "enP1s0,10.1.0.0/16", ConnectTimeout: time.Second / 4,
+				VerbsDevice: "rocEP1", VerbsPort: 2, VerbsMTU: 1024, OFIProvider: "tcp;ofi_rxm",
+			},
 		},
 	} {
-		if got, err := Load(test.environ); got != test.want || err != nil {
+		if got, err := Load(test.environ); !reflect.DeepEqual(got, test.want) || err != nil {
 			t.Errorf("Load(%q) = %+v, %v; want %+v", test.environ, got, err, test.want)
 		}
 	}
 }
 
-func TestUnknownValueNamesTheAcceptedOnes(t *testing.T) {
-	for _, declared := range Declarations {
-		_, err := Load([]string{declared.Name + "=maybe"})
-		if fault.Of(err) != fault.Setting {
-			t.Fatalf("%s: got %v", declared.Name, err)
+func TestProvidersFollowTheClusterAndTheForcedOne(t *testing.T) {
+	for environ, want := range map[string]string{
+		"PMR_CLUSTER=shm":                          `[shm] PMR_CLUSTER=shm "" false`,
+		"PMR_CLUSTER=MPI":                          `[mpi] PMR_CLUSTER=mpi "" false`,
+		"PMR_CLUSTER=QPACEB":                       `[verbs] PMR_CLUSTER=qpaceb "" false`,
+		"PMR_CLUSTER=iDataCool":                    `[shm verbs] PMR_CLUSTER=idatacool "" false`,
+		"PMR_CLUSTER=qpace2 PMR_TOPOLOGY=f":        `[verbs] PMR_CLUSTER=qpace2 "" false`,
+		"PMR_CLUSTER=qpace3":                       `[shm ofi] PMR_CLUSTER=qpace3 "psm2" false`,
+		"PMR_CLUSTER=qpace3 PMR_OFI_PROVIDER=PSM2": `[shm ofi] PMR_CLUSTER=qpace3 "psm2" false`,
+		"PMR_CLUSTER=qpace3 PMR_PROVIDER=ofi":      `[ofi] PMR_PROVIDER=ofi "psm2" true`,
+		"PMR_PROVIDER=ofi":                         `[ofi] PMR_PROVIDER=ofi "" true`,
+		"PMR_PROVIDER=tcp PMR_VERBS_PORT=2":        `[tcp] PMR_PROVIDER=tcp "" false`,
+	} {
+		s, err := Load(strings.Fields(environ))
+		if got := fmt.Sprintf("%v %s %q %v", s.Providers, s.ChosenBy, s.OFIProvider, s.OFIAnyProvider); got != want || err != nil {
+			t.Errorf("%s: got %s, %v; want %s", environ, got, err, want)
 		}
-		for _, word := range append([]string{declared.Name, "maybe"}, declared.Values...) {
-			if !strings.Contains(err.Error(), word) {
-				t.Errorf("%q lacks %q", err, word)
-			}
+	}
+}
+
+func TestBadValuesAndContradictionsNameTheRemedy(t *testing.T) {
+	for environ, want := range map[string]string{
+		"PMR_PROVIDER=udp":                        `PMR_PROVIDER="udp" is not a known value; use auto or shm or verbs or ofi or tcp or mpi`,
+		"PMR_CLUSTER=qpace4":                      "use auto or shm or mpi or qpaceb or idatacool or qpace2 or qpace3",
+		"PMR_DIRECT=maybe":                        "use 0 or 1 (the default is 1)",
+		"PMR_CMA=2":                               "use 0 or 1",
+		"PMR_DEBUG=yes":                           "use 0 or 1 (the default is 0)",
+		"PMR_SIMD=avx":                            "use auto or portable",
+		"PMR_CONNECT_TIMEOUT=0":                   "use 0.001 to 86400 seconds (the default is 30)",
+		"PMR_CONNECT_TIMEOUT=NaN":                 "seconds",
+		"PMR_CONNECT_TIMEOUT=1e99":                "seconds",
+		"PMR_CONNECT_TIMEOUT=500ms":               "seconds",
+		"PMR_CONNECT_TIMEOUT=1,5":                 "seconds",
+		"PMR_VERBS_PORT=0":                        "use 1 to 255 (the default is auto)",
+		"PMR_VERBS_GID=-1":                        "use 0 to 255",
+		"PMR_VERBS_GID=256":                       "use 0 to 255",
+		"PMR_VERBS_MTU=1500":                      "or 1024 or 2048",
+		"PMR_TCP_INTERFACE=,":                     "use names or subnets",
+		"PMR_CLUSTER=qpace2":                      "set PMR_TOPOLOGY",
+		"PMR_CLUSTER=idatacool PMR_PROVIDER=tcp":  "PMR_PROVIDER=tcp contradicts PMR_CLUSTER=idatacool, which allows only shm and verbs",
+		"PMR_CLUSTER=qpace3 PMR_OFI_PROVIDER=tcp": `PMR_OFI_PROVIDER="tcp" contradicts PMR_CLUSTER=qpace3, which uses psm2`,
+	} {
+		if _, err := Load(strings.Fields(environ)); fault.Of(err) != fault.Setting || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s: got %v, want %q", environ, err, want)
 		}
 	}
 }
@@ -47,6 +98,8 @@ func TestTyposAreErrors(t *testing.T) {
 		"PMR_PROVIDERS": "PMR_PROVIDER", "PMR_PORVIDR": "PMR_PROVIDER", "PMR_DRIECT": "PMR_DIRECT",
 		"PMR_CAM": "PMR_CMA", "PMR_CMAA": "PMR_CMA", "PMR_SMID": "PMR_SIMD", "PMR_debug": "PMR_DEBUG",
 		"PMR_DEBIG": "PMR_DEBUG", "PMR__DEBUG": "PMR_DEBUG",
+		"PMR_CLUTSER": "PMR_CLUSTER", "PMR_TOPOLGY": "PMR_TOPOLOGY", "PMR_topology": "PMR_TOPOLOGY",
+		"PMR_TCPINTERFACE": "PMR_TCP_INTERFACE", "PMR_VERB_PORT": "PMR_VERBS_PORT", "PMR_VERBS__GID": "PMR_VERBS_GID",
 	} {
 		_, err := Load([]string{typo + "=1"})
 		if fault.Of(err) != fault.Setting || !strings.Contains(err.Error(), "did you mean "+meant) {
@@ -56,7 +109,11 @@ func TestTyposAreErrors(t *testing.T) {
 }
 
 func TestOtherNamesAreIgnored(t *testing.T) {
-	names := []string{"PMR_", "PMR_CMD", "PMR_DEBUG_DIR", "PMR_DIR", "PMR_HOME", "PMR_PREFIX", "PMR_RANKS", "PMR_SIZES"}
+	names := []string{
+		"PMR_", "PMR_CLUSTER2", "PMR_CLUSTERS", "PMR_CMD", "PMR_DEBUG_DIR", "PMR_DIR", "PMR_HOME", "PMR_LUSTER",
+		"PMR_MPI_PROVIDER", "PMR_PREFIX", "PMR_RANKS", "PMR_SIZES", "PMR_TOPOLOGY_2", "PMR_UDP_INTERFACE",
+		"PMR_VERBS_GUID", "PMR_VERBS_ID", "PMR_VERBS_LID",
+	}
 	environ := []string{"PMR_SIZE=2", "PMR_CMA=0", "HOME=/"}
 	for _, name := range names {
 		environ = append(environ, name+"=x")
