@@ -31,8 +31,8 @@ const (
 	Send Action = iota
 	// Copy sets To = Left.
 	Copy
-	// Combine sets To = Left op Right. Left comes from lower ranks than Right, and To may
-	// be either of them.
+	// Combine sets To = Left op Right. Left comes before Right in the placement's order, and
+	// To may be either of them.
 	Combine
 )
 
@@ -51,9 +51,12 @@ type Step struct {
 // Schedule is one rank's part in a collective.
 type Schedule struct {
 	Steps []Step
-	// Spread is the same on every rank. No rank's message has more elements than
-	// count/Spread, rounded up (one more if count exceeds 2^29).
+	// Spread is the same on every rank. No rank's message inside a host has more elements than
+	// count/Spread, rounded up (one more if count exceeds 2^29). It is 0 if there are several
+	// hosts and each has one rank.
 	Spread int
+	// FarSpread is the same for messages between hosts. It is 0 if there is one host.
+	FarSpread int
 }
 
 // Span is a part of a vector of any length, in units of 1/2^32 of the vector.
