@@ -26,6 +26,7 @@ type job struct {
 	options Options
 	ranks   []*rank
 	running int
+	leaver  *rank // the first to hang up since the last complete round
 	server  *server
 	output  *output
 

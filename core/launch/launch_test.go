@@ -86,6 +86,16 @@ func TestEachJoinIsANewRound(t *testing.T) {
 	expect(t, 3, program("rejoin"), Failure{}, times(3, lines...)...)
 }
 
+func TestOneJoinServesManyRounds(t *testing.T) {
+	expect(t, 5, program("rounds"), Failure{}, times(5, "done")...)
+}
+
+func TestRoundsOfDifferentJoinsAreNeverMixed(t *testing.T) {
+	for range 10 {
+		expect(t, 3, program("leaver"), Failure{}, append(times(2, "true [1]"), times(3, "[a0 a1 a2] [b0 b1 b2]")...)...)
+	}
+}
+
 func TestAnInterruptedRankWithdrawsItsBlob(t *testing.T) {
 	expect(t, 2, program("interrupted", t.TempDir()), Failure{}, "interrupted", "[fresh0 fresh1]", "[fresh0 fresh1]")
 }

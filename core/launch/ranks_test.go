@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"pmr/core/internal/boot"
 	"pmr/core/internal/boot/wire"
@@ -28,6 +31,52 @@ var programs = map[string]func(args []string){
 			say("%s", gather(job, fmt.Sprintf("r%d.", round)))
 			job.Close()
 		}
+	},
+
+	"rounds": func([]string) {
+		job := join()
+		for round := range 9 {
+			blob := func(rank int) []byte {
+				return bytes.Repeat([]byte{byte(rank + round)}, []int{0, boot.MaxBlob, rank}[round%3])
+			}
+			blobs := must(job.Allgather(blob(job.Rank()), func() error { return nil }))
+			for rank := range job.Size() {
+				if !bytes.Equal(blobs[rank], blob(rank)) {
+					say("round %d has a wrong blob from rank %d", round, rank)
+				}
+			}
+		}
+		say("done")
+	},
+
+	// Rank 1 leaves after the first of two rounds, and all start again.
+	"leaver": func([]string) {
+		job := join()
+		gather(job, "first")
+		if job.Rank() != 1 {
+			_, err := job.Allgather([]byte("second"), func() error { return nil })
+			say("%v %v", strings.Contains(fmt.Sprint(err), "rank 1 left"), fault.From(err).Ranks)
+		}
+		job.Close()
+		job = join()
+		say("%s %s", gather(job, "a"), gather(job, "b"))
+	},
+
+	// The door's number now belongs to a socket of the program's own.
+	"reused": func([]string) {
+		ends := must(unix.Socketpair(unix.AF_UNIX, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK, 0))
+		must(0, unix.Dup3(ends[0], doorNumber(), 0))
+		_, err := boot.Join(os.Environ())
+		_, unread := unix.Read(ends[1], make([]byte, 1))
+		say("%v, %v, %d", strings.Contains(fmt.Sprint(err), "must still be open"), unread, must(unix.Write(doorNumber(), []byte("x"))))
+	},
+
+	"litter": func([]string) {
+		for _, rights := range [][]byte{nil, unix.UnixRights(1), unix.UnixRights(1, 2), unix.UnixRights(1, 1, 2, 2)} {
+			must(0, unix.Sendmsg(doorNumber(), []byte("litter"), rights, nil, 0))
+		}
+		must(unix.Write(doorNumber(), nil))
+		say("%s", gather(join(), ""))
 	},
 
 	// Rank 0 gives up on its first round before rank 1 has arrived.
@@ -160,6 +209,7 @@ func must[T any](value T, err error) T {
 
 func say(format string, args ...any) { fmt.Printf(format+"\n", args...) }
 func myRank() int                    { return must(strconv.Atoi(os.Getenv("PMR_RANK"))) }
+func doorNumber() int                { return must(strconv.Atoi(os.Getenv("PMR_LAUNCHER_FD"))) }
 func join() boot.Job                 { return must(boot.Join(os.Environ())) }
 func dialLauncher() net.Conn         { return must(net.Dial("unix", "@"+os.Getenv("PMR_LAUNCHER"))) }
 func mark(folder, name string)       { must(0, os.WriteFile(filepath.Join(folder, name), nil, 0o600)) }

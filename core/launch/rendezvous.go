@@ -53,6 +53,7 @@ func (j *job) claim(r *rank, m *member) wire.Message {
 		}
 	}
 	r.holders = append(slices.DeleteFunc(r.holders, func(p process) bool { return p == claimant || !p.alive() }), claimant)
+	j.leave(r.member)
 	r.member, r.blames, m.rank = m, nil, r
 	return wire.Message{Kind: wire.Welcome, Numbers: []int{j.options.Ranks}}
 }
@@ -82,6 +83,14 @@ func (j *job) blame(r *rank, numbers []int) {
 	}
 }
 
+// leave notes that a connection has ended, or has given way to a newer one.
+func (j *job) leave(m *member) {
+	if m != nil && m.gathered && m == m.rank.member && j.leaver == nil {
+		j.leaver = m.rank
+		j.settleRound()
+	}
+}
+
 // settleRound answers the waiting ranks once all have contributed, or one never can.
 func (j *job) settleRound() {
 	if j.ending {
@@ -96,22 +105,48 @@ func (j *job) settleRound() {
 			waiting = append(waiting, r.member)
 		}
 	}
-	answer := wire.Message{Kind: wire.Ended, Numbers: ended}
-	if len(ended) == 0 {
-		// One that has just given up will be back, with another blob.
-		if len(waiting) < len(j.ranks) || slices.ContainsFunc(waiting, func(m *member) bool { return !m.connected() }) {
-			return
-		}
-		blobs := make([][]byte, len(waiting))
-		for number, m := range waiting {
-			blobs[number] = m.blob
-		}
-		answer = wire.Gather(blobs)
+	waiting = j.turnAwayStranded(waiting)
+	if len(ended) > 0 {
+		j.answerAll(waiting, wire.Message{Kind: wire.Ended, Numbers: ended}, ended)
+		return
 	}
+	// One that has just given up will be back, with another blob.
+	if len(waiting) < len(j.ranks) || slices.ContainsFunc(waiting, func(m *member) bool { return !m.connected() }) {
+		return
+	}
+	blobs := make([][]byte, len(waiting))
+	for number, m := range waiting {
+		blobs[number] = m.blob
+		m.gathered = true
+	}
+	j.leaver = nil
+	j.answerAll(waiting, wire.Gather(blobs), nil)
+}
+
+// turnAwayStranded answers those that wait in a later round of an init that another rank has left,
+// and returns the rest. That rank may be back, but its blob would be for a first round.
+func (j *job) turnAwayStranded(waiting []*member) []*member {
+	if j.leaver == nil {
+		return waiting
+	}
+	var first, later []*member
+	for _, m := range waiting {
+		if m.gathered {
+			later = append(later, m)
+		} else {
+			first = append(first, m)
+		}
+	}
+	left := []int{j.leaver.number}
+	j.answerAll(later, wire.Message{Kind: wire.Left, Numbers: left}, left)
+	return first
+}
+
+func (j *job) answerAll(waiting []*member, answer wire.Message, absent []int) {
 	encoded := answer.Encode()
 	for _, m := range waiting {
 		m.waiting = false
-		j.blame(m.rank, ended)
+		j.blame(m.rank, absent)
 		j.server.answer(m, encoded)
 	}
 }

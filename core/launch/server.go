@@ -28,6 +28,7 @@ type server struct {
 	address  string // abstract, so there is no file to leave behind; any user can see it
 	secret   string
 	listener *net.UnixListener
+	door     *door
 	greeted  chan struct{} // a stranger has become known, or has left
 
 	lock      sync.Mutex
@@ -43,9 +44,10 @@ type member struct {
 	arrived time.Time
 
 	// For the job's goroutine:
-	rank    *rank // once admitted
-	blob    []byte
-	waiting bool // it has contributed to the current round
+	rank     *rank // once admitted
+	blob     []byte
+	waiting  bool // it has contributed to the current round
+	gathered bool // it has completed a round
 }
 
 func listen(j *job) (*server, error) {
@@ -57,13 +59,18 @@ func listen(j *job) (*server, error) {
 	if s.listener, err = net.ListenUnix("unix", &net.UnixAddr{Name: "@" + s.address}); err != nil {
 		return nil, err
 	}
-	j.workers.Go(s.accept)
+	if s.door, err = openDoor(s.address); err != nil {
+		_ = s.listener.Close()
+		return nil, err
+	}
+	j.workers.Go(func() { s.accept(s.listener.AcceptUnix) })
+	j.workers.Go(func() { s.accept(s.door.accept) })
 	return s, nil
 }
 
-func (s *server) accept() {
+func (s *server) accept(next func() (*net.UnixConn, error)) {
 	for {
-		conn, err := s.listener.AcceptUnix()
+		conn, err := next()
 		switch {
 		case errors.Is(err, net.ErrClosed):
 			return
@@ -147,10 +154,11 @@ func (s *server) register(m *member) {
 		s.read(m)
 		s.job.post(func() {
 			s.lock.Lock()
-			defer s.lock.Unlock()
 			delete(s.members, m)
+			s.lock.Unlock()
 			m.waiting = false
 			m.close()
+			s.job.leave(m)
 		})
 	})
 }
@@ -175,6 +183,7 @@ func (s *server) read(m *member) {
 // stop takes no more connections, and lets the open ones end after what they have sent.
 func (s *server) stop() {
 	_ = s.listener.Close()
+	s.door.close()
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	s.stopped = true

@@ -18,7 +18,7 @@ import (
 // A rank costs the launcher two pipes, a lifeline of two ends, and a connection.
 const (
 	descriptorsPerRank = 5
-	spareDescriptors   = 24
+	spareDescriptors   = 28
 )
 
 func checkDescriptors(ranks int) *Failure {
@@ -90,6 +90,7 @@ func (j *job) sharedEnviron() []string {
 	return append(environ,
 		settings.SizeName+"="+strconv.Itoa(j.options.Ranks),
 		settings.LauncherName+"="+j.server.address,
+		settings.DoorName+"="+strconv.Itoa(j.server.door.number()),
 		settings.SecretName+"="+j.server.secret)
 }
 
@@ -109,7 +110,7 @@ func (j *job) startRank(number int, program string, environ []string) error {
 	}
 	pid, err := syscall.ForkExec(program, j.options.Command, &syscall.ProcAttr{
 		Env:   append(environ, settings.RankName+"="+strconv.Itoa(number)),
-		Files: files,
+		Files: append(files, j.server.door.inherited...),
 		// In a group of its own, a rank gets the terminal's signals once, through the launcher.
 		// Pdeathsig covers the moment until the lifeline is tied.
 		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL},

@@ -23,7 +23,7 @@ type Job interface {
 	// Allgather returns every rank's blob, by rank; each has at most MaxBlob bytes. It calls
 	// keepWaiting at least every 50 ms and returns its error, if any. After an error the job can
 	// only be closed, and then joined anew. A rank that ended without joining gives
-	// fault.PeerFailed with Ranks.
+	// fault.PeerFailed with Ranks, and so does one that closed the job after an earlier Allgather.
 	Allgather(mine []byte, keepWaiting func() error) ([][]byte, error)
 	// Blame records that this rank saw those fail, so that its own failure would be secondary.
 	// It never blocks for long, and any goroutine may call it.
@@ -36,7 +36,7 @@ type Job interface {
 }
 
 // MaxBlob is the most that one rank may give to Allgather.
-const MaxBlob = 1024
+const MaxBlob = 2048
 
 // askInterval is how often a wait calls keepWaiting.
 const askInterval = 20 * time.Millisecond
@@ -49,13 +49,17 @@ func Join(environ []string) (Job, error) {
 	}
 	if address := settings.Lookup(environ, settings.LauncherName); address != "" {
 		socket, err := dial(address)
+		if door, found := findDoor(settings.Lookup(environ, settings.DoorName), address); err != nil && found {
+			socket, err = knock(door)
+		}
 		if err == nil {
 			return joinLauncher(socket, rank, environ)
 		}
 		if size > 1 {
 			return nil, fault.New(fault.Launch, "rank %d of %d: cannot reach the launcher: %v; start the program with "+
-				"`pmr run`, on its host and in its network namespace, or unset %s, %s and %s to run as one rank",
-				rank, size, err, settings.RankName, settings.SizeName, settings.LauncherName)
+				"`pmr run`, on its host, or unset %s, %s and %s to run as one rank; in another network namespace, "+
+				"the descriptor that %s names must still be open",
+				rank, size, err, settings.RankName, settings.SizeName, settings.LauncherName, settings.DoorName)
 		}
 	}
 	if size > 1 {

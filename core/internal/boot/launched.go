@@ -111,10 +111,14 @@ func (j *launched) Allgather(mine []byte, keepWaiting func() error) ([][]byte, e
 	}
 }
 
+var absences = map[wire.Kind]string{
+	wire.Ended: "ended without joining the job; every rank must call init, and equally often",
+	wire.Left:  "left in the middle of init; its own error says why",
+}
+
 func (j *launched) gathered(answer wire.Message) ([][]byte, error) {
-	if answer.Kind == wire.Ended && len(answer.Numbers) > 0 {
-		err := fault.New(fault.PeerFailed, "rank %d: rank %d ended without joining the job; every rank must call init, "+
-			"and equally often", j.rank, answer.Numbers[0])
+	if what, absent := absences[answer.Kind]; absent && len(answer.Numbers) > 0 {
+		err := fault.New(fault.PeerFailed, "rank %d: rank %d %s", j.rank, answer.Numbers[0], what)
 		err.Ranks = answer.Numbers
 		return nil, err
 	}

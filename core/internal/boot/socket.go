@@ -28,7 +28,11 @@ func dial(address string) (*socket, error) {
 		_ = unix.Close(fd)
 		return nil, err
 	}
-	return &socket{file: os.NewFile(uintptr(fd), "launcher"), launcherPID: pid}, nil
+	return newSocket(fd, pid), nil
+}
+
+func newSocket(fd, launcherPID int) *socket {
+	return &socket{file: os.NewFile(uintptr(fd), "launcher"), launcherPID: launcherPID}
 }
 
 func connect(fd int, address string) (pid int, err error) {
@@ -38,6 +42,14 @@ func connect(fd int, address string) (pid int, err error) {
 	if err != nil {
 		return 0, err
 	}
+	if pid, err = launcherBehind(fd); err != nil {
+		return 0, err
+	}
+	return pid, unix.SetNonblock(fd, true)
+}
+
+// launcherBehind returns the process at the other end of a socket, which must be this user's.
+func launcherBehind(fd int) (pid int, err error) {
 	peer, err := unix.GetsockoptUcred(fd, unix.SOL_SOCKET, unix.SO_PEERCRED)
 	if err != nil {
 		return 0, err
@@ -45,7 +57,7 @@ func connect(fd int, address string) (pid int, err error) {
 	if int(peer.Uid) != os.Geteuid() {
 		return 0, fmt.Errorf("its socket belongs to user %d, and this is user %d", peer.Uid, os.Geteuid())
 	}
-	return int(peer.Pid), unix.SetNonblock(fd, true)
+	return int(peer.Pid), nil
 }
 
 // send writes a whole message, or gives up if the socket stays full for patience.

@@ -1,7 +1,7 @@
 // Package wire is the protocol between a rank and its launcher, over a Unix stream socket.
 //
 // A rank opens with Hello and is answered with Welcome, Alone or Refused. After Welcome it may
-// send Contribute, answered with Gathered or Ended; Blame; and Abort, answered with Aborting.
+// send Contribute, answered with Gathered, Ended or Left; Blame; and Abort, answered with Aborting.
 package wire
 
 import (
@@ -25,11 +25,12 @@ const (
 	Blame                      // Numbers: ranks that the sender saw fail
 	Abort                      // Numbers: the exit status. Data: the message
 	Aborting                   // the launcher has taken over the abort
+	Left                       // Numbers: ranks that hung up after an earlier round of this connection
 )
 
 const (
 	// Version changes with any change to the messages.
-	Version = 1
+	Version = 2
 	// MaxHello bounds what is read from a peer that has not yet shown the secret.
 	MaxHello = 256
 	// MaxRequest bounds the body of any later message from a rank.
@@ -37,6 +38,9 @@ const (
 
 	headerBytes = 9 // the kind, how many numbers, how many bytes of data
 )
+
+// DoorName is the name of the launcher's end of the socket that ranks inherit.
+func DoorName(address string) string { return "@" + address + "-door" }
 
 // ErrTooLong is Read's answer to a message over its limit.
 var ErrTooLong = errors.New("message too long")
