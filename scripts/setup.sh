@@ -63,7 +63,7 @@ missing_packages() {
     mpich) has_header mpicc.mpich mpi.h || echo mpich libmpich-dev ;;
     verbs) has_header cc infiniband/verbs.h || echo libibverbs-dev ;;
     ofi) has_header cc rdma/fabric.h || echo libfabric-dev ;;
-    testbeds) not_installed busybox-static cpio ibverbs-providers iproute2 qemu-system-x86 strace ;;
+    testbeds) not_installed busybox-static cpio ibverbs-providers iproute2 kmod qemu-system-x86 strace ;;
     python)
       local name
       name=$(basename "$python")
