@@ -61,6 +61,9 @@ class Race:
     def launcher(self, peer: Peer) -> list[Word]:
         return peer.mpirun(2, "--bind-to", "core")
 
+    def variables(self) -> dict[str, str]:
+        return {}
+
     def target(self, size: int) -> Target:
         return Target(self.comparison, self.bounds[min(s for s in self.bounds if s >= size)])
 
@@ -78,7 +81,7 @@ class Race:
         options: list[Word] = [setup.seconds, self.block_seconds, setup.memory]
         output = run(
             [*self.launcher(peer), *program.command, *options, *cases],
-            {**peer.family.variables, **program.variables},
+            {**peer.family.variables, **program.variables, **self.variables()},
             timeout=60 + len(sizes) * (10 + 2 * setup.seconds),
         )
         found = records(output)

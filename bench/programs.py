@@ -44,11 +44,16 @@ def pmr_config(shop: Workshop, *options: str) -> list[str]:
 
 
 @cache
-def c_race(shop: Workshop, peer: Peer) -> Program:
-    program = peer.folder / "race"
+def c_race(shop: Workshop, peer: Peer, name: str = "race", *extra: Word) -> Program:
+    program = peer.folder / name
     inputs: list[Word] = [*sources("method/*.c", "c/*.c"), *pmr_config(shop, "--cflags", "--libs")]
-    run([*peer.cc, *C_FLAGS, *inputs, "-lm", "-o", program], COMPILERS)
+    run([*peer.cc, *C_FLAGS, *extra, *inputs, "-lm", "-o", program], COMPILERS)
     return Program([program], {})
+
+
+def ofi_race(shop: Workshop, peer: Peer) -> Program:
+    """A program of its own, so that the other rows do without libfabric."""
+    return c_race(shop, peer, "ofi_race", *sources("ofi/*.c"), "-lfabric")
 
 
 @cache

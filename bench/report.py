@@ -21,7 +21,7 @@ def size_name(size: int) -> str:
 def number(value: float) -> str:
     if isinstance(value, int):
         return str(value)
-    return f"{value:.{2 if value < 10 else 1 if value < 100 else 0}f}"
+    return f"{value:.{2 if abs(value) < 10 else 1 if abs(value) < 100 else 0}f}"
 
 
 def figure_cell(figure: Figure | None) -> str:
@@ -29,8 +29,8 @@ def figure_cell(figure: Figure | None) -> str:
 
 
 def target_cell(line: Line) -> str:
-    """The bounds, in the order in which they apply as the size grows."""
-    targets = [target for target, _ in groupby(f.target for f in line.figures) if target]
+    """The line's bounds, the highest first."""
+    targets = sorted({f.target for f in line.figures if f.target}, key=lambda t: -t.bound)
     bounds = "/".join(f"{target.bound:g}" for target in targets)
     return f"{targets[0].comparison} {bounds}" if targets else ""
 

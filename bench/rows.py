@@ -2,7 +2,8 @@
 
 from figures import Target
 from measure import MIB, Allocations, Memory, OversubscribedRace, Race, RaceAgainstC, Start
-from programs import c_race, fortran_race, python_race
+from networks import OfiRace, TcpRace, TcpSweep
+from programs import c_race, fortran_race, ofi_race, python_race
 
 LARGEST = 16 * MIB
 SIZES = (8, 32, 64, 128, 256, *(1024 * 4**power for power in range(8)))
@@ -19,6 +20,10 @@ ROWS = (
     RaceAgainstC("fortran-halo-calls", "Fortran halo, 12 calls", fortran_race, {256: 1.1}),
     RaceAgainstC("fortran-allreduce", "Fortran allreduce", fortran_race, {LARGEST: 1.1}),
     OversubscribedRace("oversubscribed", "8 ranks on 2 cores", c_race, {8: 1.0}),
+    TcpRace("tcp-halo", "TCP halo", c_race, {8: 1.4}),
+    TcpSweep("tcp-allreduce", "TCP allreduce", c_race, {LARGEST: 1.0}),
+    TcpSweep("tcp-pingpong", "TCP ping-pong", c_race, {LARGEST: 1.0}),
+    OfiRace("ofi-pingpong", "libfabric shm", ofi_race, {LARGEST: 0.3}),
     Allocations("allocations", Target("<=", 0)),
     Memory("memory", idle=Target("<", 15), connection=Target("<", 1)),
     Start("start", Target(">", 1)),

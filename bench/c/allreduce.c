@@ -47,7 +47,14 @@ ROW(on_two_ranks, "allreduce") {
   bare_close(&channel);
 }
 
-ROW(on_too_few_cores, "oversubscribed") {
+static void race_mpi_alone(void) {
   allreduce_open(new_buffer(), new_buffer());
   RACE({"mpi", by_mpi, false}, {"pmr", allreduce_by_pmr, true});
+}
+
+ROW(on_too_few_cores, "oversubscribed") { race_mpi_alone(); }
+
+ROW(over_tcp, "tcp-allreduce") {
+  expect_provider("tcp");
+  race_mpi_alone();
 }

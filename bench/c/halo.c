@@ -83,7 +83,7 @@ static void by_bare_loop(long iterations) {
   }
 }
 
-static void race_halo(void (*by_pmr)(long)) {
+static void open_both(void) {
   halo_open();
   int count = (int)(plan.bytes / sizeof(double));
   for (int side = LEFT; side < SIDES; side++) {
@@ -91,14 +91,29 @@ static void race_halo(void (*by_pmr)(long)) {
                   MPI_COMM_WORLD, &requests[side]);
     MPI_Send_init(faces.send[side].heap, count, MPI_DOUBLE, faces.neighbour[side], side, MPI_COMM_WORLD,
                   &requests[SIDES + side]);
-    channels[side] = bare_open(plan.bytes);
   }
-  RACE({"mpi", by_mpi, false}, {"pmr", by_pmr, true}, {"bare", by_bare_loop, false});
+}
+
+static void close_both(void) {
   for (int k = 0; k < 2 * SIDES; k++) MPI_Request_free(&requests[k]);
-  for (int side = LEFT; side < SIDES; side++) bare_close(&channels[side]);
   halo_close();
+}
+
+static void race_halo(void (*by_pmr)(long)) {
+  open_both();
+  for (int side = LEFT; side < SIDES; side++) channels[side] = bare_open(plan.bytes);
+  RACE({"mpi", by_mpi, false}, {"pmr", by_pmr, true}, {"bare", by_bare_loop, false});
+  for (int side = LEFT; side < SIDES; side++) bare_close(&channels[side]);
+  close_both();
 }
 
 ROW(as_exchange, "halo") { race_halo(halo_by_exchange); }
 
 ROW(as_calls, "halo-calls") { race_halo(halo_by_calls); }
+
+ROW(over_tcp, "tcp-halo") {
+  expect_provider("tcp");
+  open_both();
+  RACE({"mpi", by_mpi, false}, {"pmr", halo_by_exchange, true});
+  close_both();
+}

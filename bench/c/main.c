@@ -34,6 +34,18 @@ buffer new_buffer(void) {
   return buffers[buffer_count++] = (buffer){heap, pmr, plan.bytes / sizeof(double)};
 }
 
+void expect_provider(const char *name) {
+  pmr_connection *link;
+  const char *found;
+  must(pmr_connect(world, 1 - rank, -1, -1, &link));
+  must(pmr_connection_provider(link, &found));
+  if (strcmp(found, name) != 0) {
+    fprintf(stderr, "%s is meant to measure %s, and pmr uses %s\n", plan.row, name, found);
+    _Exit(1);
+  }
+  must(pmr_connection_free(link));
+}
+
 static void free_buffers(void) {
   while (buffer_count > 0) {
     buffer last = buffers[--buffer_count];

@@ -1,25 +1,11 @@
-/* An iteration is a round trip. Every contender sends and receives with blocking calls. */
+#include "pingpong.h"
+
 #include "bare.h"
-#include "row.h"
 
 static buffer out, in;
+static pmr_connection *link;
 static pmr_window *send_window, *receive_window;
 static bare_channel channel;
-
-static inline void play(long iterations, void (*send)(void), void (*receive)(void)) {
-  while (iterations--) {
-    if (rank == 0) {
-      payload_write();
-      send();
-    }
-    receive();
-    payload_check();
-    if (rank == 1) {
-      payload_write();
-      send();
-    }
-  }
-}
 
 static void send_by_mpi(void) { MPI_Send(out.heap, (int)out.count, MPI_DOUBLE, 1 - rank, 0, MPI_COMM_WORLD); }
 
@@ -45,11 +31,11 @@ static void receive_by_bare_loop(void) {
   for (size_t piece = 0; piece < channel.pieces; piece++) bare_receive(&channel, in.heap, piece);
 }
 
-static void by_mpi(long iterations) { play(iterations, send_by_mpi, receive_by_mpi); }
-static void by_pmr(long iterations) { play(iterations, send_by_pmr, receive_by_pmr); }
-static void by_bare_loop(long iterations) { play(iterations, send_by_bare_loop, receive_by_bare_loop); }
+static void by_mpi(long iterations) { pingpong_play(iterations, send_by_mpi, receive_by_mpi); }
+void pingpong_by_pmr(long iterations) { pingpong_play(iterations, send_by_pmr, receive_by_pmr); }
+static void by_bare_loop(long iterations) { pingpong_play(iterations, send_by_bare_loop, receive_by_bare_loop); }
 
-ROW(ping_pong, "pingpong") {
+pingpong_buffers pingpong_open(void) {
   enum { PER_STEP = 2 };
   out = new_buffer();
   in = new_buffer();
@@ -57,16 +43,29 @@ ROW(ping_pong, "pingpong") {
   /* Rank 1 answers after its check, and so with the values of the next step. */
   payload_add_receive(in, rank == 0 ? 1 + PER_STEP : 0, PER_STEP);
 
-  pmr_connection *link;
   must(pmr_connect(world, 1 - rank, 0, 0, &link));
   must(pmr_send_window(link, out.pmr, plan.bytes, &send_window));
   must(pmr_recv_window(link, in.pmr, plan.bytes, &receive_window));
-  channel = bare_open(plan.bytes);
+  return (pingpong_buffers){out, in};
+}
 
-  RACE({"mpi", by_mpi, false}, {"pmr", by_pmr, true}, {"bare", by_bare_loop, false});
-
-  bare_close(&channel);
+void pingpong_close(void) {
   must(pmr_window_free(send_window));
   must(pmr_window_free(receive_window));
   must(pmr_connection_free(link));
+}
+
+ROW(ping_pong, "pingpong") {
+  pingpong_open();
+  channel = bare_open(plan.bytes);
+  RACE({"mpi", by_mpi, false}, {"pmr", pingpong_by_pmr, true}, {"bare", by_bare_loop, false});
+  bare_close(&channel);
+  pingpong_close();
+}
+
+ROW(over_tcp, "tcp-pingpong") {
+  expect_provider("tcp");
+  pingpong_open();
+  RACE({"mpi", by_mpi, false}, {"pmr", pingpong_by_pmr, true});
+  pingpong_close();
 }

@@ -15,6 +15,9 @@ extern race_plan plan;
 /* A zeroed buffer of the row's size, freed when the row returns. */
 buffer new_buffer(void);
 
+/* Ends the process unless that provider carries what two ranks send each other. */
+void expect_provider(const char *name);
+
 #define RACE(...)                                                    \
   do {                                                               \
     const contender contenders[] = {__VA_ARGS__};                    \

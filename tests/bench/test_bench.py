@@ -35,7 +35,11 @@ def test_every_row_runs_and_is_reported(run, load, tmp_path):
 
     judged = [figure for figure in figures if figure["target"]]
     assert {figure["row"] for figure in judged} == {row.name for row in load("rows").ROWS}
-    assert all(figure["value"] > 0 for figure in figures if figure["size"])
+    assert all(
+        figure["value"] > 0
+        for figure in figures
+        if figure["size"] and "added" not in figure["label"]
+    )
     halo = [(f["label"].split()[0], f["size"]) for f in figures if f["row"] == "halo"]
     labels = ("C", "pmr,", "pmr", "Open", "MPICH")
     assert halo == [(label, size) for label in labels for size in (8, 20000)]
@@ -88,6 +92,30 @@ def test_the_faster_peer_is_the_one_with_the_lower_ratio(load):
     lines = row_named(load, "halo").lines({8: races})
     assert [line.figures[0].value for line in lines] == pytest.approx([1.5, 4, 2, 3, 1.5])
     assert [line.figures[0].missed for line in lines] == [True, False, False, False, False]
+
+
+def test_only_the_worst_tcp_size_has_the_lower_bound(load):
+    leads = {8: 0.95, 64: 0.92, 256: 1.0}
+    races = {size: {"peer": {"mpi": [lead], "pmr": [1]}} for size, lead in leads.items()}
+    ratios = row_named(load, "tcp-pingpong").lines(races)[0]
+    assert [figure.missed for figure in ratios.figures] == [True, False, False]
+
+
+def test_the_time_added_to_libfabric_is_half_a_round_trips(load):
+    race = {"pmr": [1.8e-6, 2.7e-6, 9e-6], "libfabric": [1e-6, 2e-6, 3e-6]}
+    [added] = row_named(load, "ofi-pingpong").lines({8: {"peer": race}})[0].figures
+    assert added.value == pytest.approx(0.4)
+    assert added.missed
+
+
+def test_a_network_row_refuses_another_provider(run, load, tmp_path):
+    peer = load("peers").find_peer("mpich", tmp_path)
+    programs = load("programs")
+    race = programs.c_race(programs.Workshop("pmr", tmp_path), peer)
+    words = (*peer.mpirun(2), *race.command, 0, 0, "heap", "tcp-halo", 8)
+    result = run(*words, env=peer.family.variables | {"PMR_PROVIDER": "shm"}, check=False)
+    assert result.returncode != 0
+    assert "meant to measure tcp, and pmr uses shm" in result.stderr
 
 
 @pytest.mark.parametrize(
