@@ -9,31 +9,23 @@ import (
 	"pgregory.net/rapid"
 )
 
-var algorithms = map[string]func(rank, size int) Schedule{"Whole": Whole, "Sliced": Sliced}
+var algorithms = map[string]func(Placement, int) Schedule{"Whole": Placement.Whole, "Sliced": Placement.Sliced}
 
-func sizes() []int {
-	var all []int
-	for size := 1; size <= 130; size++ {
-		all = append(all, size)
-	}
-	return append(all, 511, 585, 4096)
-}
-
-func schedules(algorithm func(rank, size int) Schedule, size int) []Schedule {
-	all := make([]Schedule, size)
+func schedules(algorithm func(Placement, int) Schedule, p Placement) []Schedule {
+	all := make([]Schedule, p.size)
 	for rank := range all {
-		all[rank] = algorithm(rank, size)
+		all[rank] = algorithm(p, rank)
 	}
 	return all
 }
 
-func TestEveryRankGetsOneExpressionInRankOrder(t *testing.T) {
-	for _, size := range sizes() {
+func TestEveryRankGetsOneExpressionInOrder(t *testing.T) {
+	for where, p := range placements() {
 		trees := map[uint64]bool{}
 		for name, algorithm := range algorithms {
-			all := schedules(algorithm, size)
-			cases := []struct{ count, runs int }{{0, 3}, {1, 2}, {5, 1}, {size + 3, 1}}
-			if size > 130 {
+			all := schedules(algorithm, p)
+			cases := []struct{ count, runs int }{{0, 3}, {1, 2}, {5, 1}, {p.size + 3, 1}}
+			if p.size > 130 {
 				cases = []struct{ count, runs int }{{0, 2}, {1, 1}, {19, 1}}
 			}
 			for _, c := range cases {
@@ -41,9 +33,9 @@ func TestEveryRankGetsOneExpressionInRankOrder(t *testing.T) {
 					if c.count == 0 && inPlace {
 						continue
 					}
-					s := newSimulation(all, c.count, c.runs, inPlace)
+					s := newSimulation(p, all, c.count, c.runs, inPlace)
 					if err := s.run(); err != nil {
-						t.Fatalf("%s, %d ranks, %d elements, in place %v: %v", name, size, c.count, inPlace, err)
+						t.Fatalf("%s, %s, %d elements, in place %v: %v", name, where, c.count, inPlace, err)
 					}
 					if c.count > 0 {
 						trees[s.tree] = true
@@ -52,30 +44,36 @@ func TestEveryRankGetsOneExpressionInRankOrder(t *testing.T) {
 			}
 		}
 		if len(trees) != 1 {
-			t.Errorf("%d ranks: the bracketing depends on the schedule or the count", size)
+			t.Errorf("%s: the bracketing depends on the schedule or the count", where)
 		}
 	}
 }
 
 func TestRanksThatChooseDifferentlyFindOut(t *testing.T) {
-	for _, size := range sizes()[1:] {
-		choices := [2][]Schedule{schedules(Whole, size), schedules(Sliced, size)}
+	for where, p := range placements() {
+		if p.size == 1 {
+			continue
+		}
+		choices := [2][]Schedule{schedules(Placement.Whole, p), schedules(Placement.Sliced, p)}
 		dissenters := map[string]func(rank int) bool{
 			"the first rank": func(rank int) bool { return rank == 0 },
 			"the second":     func(rank int) bool { return rank == 1 },
-			"the last":       func(rank int) bool { return rank == size-1 },
-			"the upper half": func(rank int) bool { return rank >= size/2 },
+			"the last":       func(rank int) bool { return rank == p.size-1 },
+			"the upper half": func(rank int) bool { return rank >= p.size/2 },
+		}
+		if len(p.hosts) > 1 {
+			dissenters["the second host"] = func(rank int) bool { return slices.Contains(p.hosts[1], rank) }
 		}
 		for name, dissents := range dissenters {
 			for majority := range choices {
-				s := newSimulation(choices[majority], 0, 1, false)
+				s := newSimulation(p, choices[majority], 0, 1, false)
 				for rank := range s.ranks {
 					if dissents(rank) {
 						s.ranks[rank].schedule, s.ranks[rank].signature = choices[1-majority][rank], 1
 					}
 				}
 				if err := s.run(); !errors.Is(err, errForeign) {
-					t.Fatalf("%d ranks, %s dissenting from schedule %d: %v", size, name, majority, err)
+					t.Fatalf("%s, %s dissenting from schedule %d: %v", where, name, majority, err)
 				}
 			}
 		}
@@ -98,23 +96,27 @@ func firstContacts(s Schedule) (contacts []contact) {
 }
 
 func TestBothSchedulesMeetTheirPartnersInOneOrder(t *testing.T) {
-	for _, size := range sizes() {
-		partners := make([][]int, size)
-		for rank := range size {
-			partners[rank] = Partners(rank, size)
+	for where, p := range placements() {
+		partners := make([][]int, p.size)
+		for rank := range partners {
+			partners[rank] = p.Partners(rank)
 		}
-		limit := 7*int(math.Ceil(math.Log2(float64(size))/3)) + 1
+		hosts, hostOf := hostsOf(p), hostByRank(p)
 		for rank, own := range partners {
-			contacts := firstContacts(Whole(rank, size))
-			if sliced := firstContacts(Sliced(rank, size)); !slices.Equal(contacts, sliced) {
-				t.Fatalf("rank %d of %d: Whole meets %v, Sliced %v", rank, size, contacts, sliced)
+			limit := 7*int(math.Ceil(math.Log2(float64(len(hosts[hostOf[rank]])))/3)) + 1
+			if len(hosts) > 1 {
+				limit += int(math.Log2(float64(len(hosts)))) + 4
+			}
+			contacts := firstContacts(p.Whole(rank))
+			if sliced := firstContacts(p.Sliced(rank)); !slices.Equal(contacts, sliced) {
+				t.Fatalf("rank %d of %s: Whole meets %v, Sliced %v", rank, where, contacts, sliced)
 			}
 			if len(contacts) != 2*len(own) || len(own) > limit || slices.Contains(own, rank) {
-				t.Fatalf("rank %d of %d has partners %v and meets %v", rank, size, own, contacts)
+				t.Fatalf("rank %d of %s has partners %v and meets %v", rank, where, own, contacts)
 			}
 			for _, c := range contacts {
 				if !slices.Contains(own, int(c.peer)) || !slices.Contains(partners[c.peer], rank) {
-					t.Fatalf("ranks %d and %d of %d are not each other's partners", rank, c.peer, size)
+					t.Fatalf("ranks %d and %d of %s are not each other's partners", rank, c.peer, where)
 				}
 			}
 		}
@@ -134,19 +136,28 @@ func wellFormed(s Step) bool {
 }
 
 func TestStepsAreWellFormedAndWithinTheSpread(t *testing.T) {
-	for _, size := range sizes() {
-		for name, spread := range map[string]uintptr{"Whole": 1, "Sliced": uintptr(min(size, 8))} {
-			for rank, s := range schedules(algorithms[name], size) {
-				if s.Spread != int(spread) {
-					t.Fatalf("%s, rank %d of %d: Spread is %d, want %d", name, rank, size, s.Spread, spread)
+	for where, p := range placements() {
+		hostOf := hostByRank(p)
+		for name, algorithm := range algorithms {
+			all := schedules(algorithm, p)
+			for rank, s := range all {
+				if s.Spread != all[0].Spread || s.FarSpread != all[0].FarSpread {
+					t.Fatalf("%s, %s: ranks 0 and %d differ in their spreads", name, where, rank)
 				}
 				for _, step := range s.Steps {
-					if !wellFormed(step) {
-						t.Fatalf("%s, rank %d of %d: %+v", name, rank, size, step)
+					spread := uintptr(s.Spread)
+					switch {
+					case step.Peer == NoPeer:
+						spread = 1
+					case hostOf[step.Peer] != hostOf[rank]:
+						spread = uintptr(s.FarSpread)
+					}
+					if !wellFormed(step) || spread == 0 {
+						t.Fatalf("%s, rank %d of %s: %+v, with a spread of %d", name, rank, where, step, spread)
 					}
 					for _, count := range []uintptr{1, 1000, 840 << 10, 1 << 29} {
 						if _, n := step.Span.Bounds(count); n > (count+spread-1)/spread {
-							t.Fatalf("%s, rank %d of %d: %+v has %d of %d elements", name, rank, size, step, n, count)
+							t.Fatalf("%s, rank %d of %s: %+v has %d of %d elements", name, rank, where, step, n, count)
 						}
 					}
 				}
@@ -164,13 +175,13 @@ func TestSmallSchedulesHaveNoSpareSteps(t *testing.T) {
 		{0, 2, []Step{{Action: Send, Left: Input, Peer: 1, Span: Entire}, {Combine, Output, Input, Message, 1, Entire}}},
 		{1, 2, []Step{{Action: Send, Left: Input, Peer: 0, Span: Entire}, {Combine, Output, Message, Input, 0, Entire}}},
 	} {
-		if got := Whole(c.rank, c.size).Steps; !slices.Equal(got, c.want) {
+		if got := Flat(c.size).Whole(c.rank).Steps; !slices.Equal(got, c.want) {
 			t.Errorf("rank %d of %d: %+v, want %+v", c.rank, c.size, got, c.want)
 		}
 	}
 	for size := 2; size <= 8; size++ {
 		for rank := range size {
-			steps, want := Whole(rank, size).Steps, 2*(size-1)
+			steps, want := Flat(size).Whole(rank).Steps, 2*(size-1)
 			if rank >= 2 {
 				want++ // two messages cannot be the operands of one step
 			}

@@ -33,7 +33,7 @@ func (p Placement) InRankOrder() bool { return slices.IsSorted(slices.Concat(p.h
 
 // Partners returns, in ascending order, the ranks that Whole and Sliced exchange messages
 // with. The relation is symmetric. There are at most 7 for each factor of 8 in the ranks of
-// the host, plus one; a leader has one more for each factor of 2 in the hosts, plus at most 5.
+// the host, plus one; a leader has one more for each factor of 2 in the hosts, plus at most 4.
 func (p Placement) Partners(rank int) []int {
 	tree, exchange := p.locate(rank)
 	partners := append(exchange.partners(), tree.children...)

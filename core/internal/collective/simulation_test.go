@@ -7,7 +7,7 @@ import (
 	"slices"
 )
 
-// term is a symbolic value: one element of one run, reduced over the ranks [lo, hi).
+// term is a symbolic value: one element of one run, reduced over the places [lo, hi).
 // The zero term is memory that nothing has written.
 type term struct {
 	lo, hi       int32
@@ -33,6 +33,7 @@ type message struct {
 }
 
 type simulatedRank struct {
+	place     int32 // in the order of operands
 	schedule  Schedule
 	signature int // stands for the count, type and operation
 	buffers   [Message][]term
@@ -55,11 +56,11 @@ const capacity = 1
 
 var errForeign = errors.New("a message has another signature")
 
-func newSimulation(schedules []Schedule, count, runs int, inPlace bool) *simulation {
+func newSimulation(p Placement, schedules []Schedule, count, runs int, inPlace bool) *simulation {
 	s := &simulation{ranks: make([]simulatedRank, len(schedules)), count: count, runs: runs}
-	for rank := range s.ranks {
+	for place, rank := range slices.Concat(hostsOf(p)...) {
 		r := &s.ranks[rank]
-		r.schedule = schedules[rank]
+		r.place, r.schedule = int32(place), schedules[rank]
 		for b := range r.buffers {
 			r.buffers[b] = make([]term, count)
 		}
@@ -67,7 +68,7 @@ func newSimulation(schedules []Schedule, count, runs int, inPlace bool) *simulat
 			r.buffers[Output] = r.buffers[Input]
 		}
 		r.inbox = map[int32]*[]message{}
-		for _, partner := range Partners(rank, len(schedules)) {
+		for _, partner := range p.Partners(rank) {
 			r.inbox[int32(partner)] = new([]message)
 		}
 		s.start(rank)
@@ -80,7 +81,7 @@ func (s *simulation) start(rank int) {
 	clear(r.buffers[Output])
 	clear(r.buffers[Scratch])
 	for i := range r.buffers[Input] {
-		r.buffers[Input][i] = term{lo: int32(rank), hi: int32(rank + 1), element: int32(i), run: int32(r.run)}
+		r.buffers[Input][i] = term{lo: r.place, hi: r.place + 1, element: int32(i), run: int32(r.run)}
 	}
 	r.heard = new(big.Int).SetBit(new(big.Int), rank, 1)
 	r.next = 0
