@@ -7,11 +7,15 @@ import shlex
 import shutil
 import signal
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
 
+pytest.register_assert_rewrite("provider_checks", "solver_checks")
+
+EXAMPLES = Path(__file__).parents[1] / "examples"
 STRICT = ("-O2", "-g", "-Wall", "-Wextra", "-Werror")
 
 
@@ -206,3 +210,15 @@ def compile_fortran(tmp_path_factory):
         return program
 
     return lambda *sources, flags=(), mpi=None: build(sources, tuple(flags), mpi)
+
+
+@pytest.fixture(scope="session")
+def solver(compile_fortran):
+    """solver(language): the command of the example solver in "python" or "fortran"."""
+
+    def command(language):
+        if language == "python":
+            return sys.executable, EXAMPLES / "poisson.py"
+        return (compile_fortran(EXAMPLES / "poisson.f90", flags=("-std=f2018",)),)
+
+    return command

@@ -1,4 +1,4 @@
-/* What the test programs share. A program defines cases, and runs the one that its argument names. */
+/* What the test programs share. A program defines cases, and runs those that its arguments name. */
 #ifndef CHECK_H
 #define CHECK_H
 
@@ -120,13 +120,17 @@ static inline void swap_and_check(pmr_connection *link, size_t bytes, int rounds
 }
 
 int main(int argc, char **argv) {
-  for (int i = 0; argc == 2 && i < case_count; i++)
-    if (strcmp(cases[i].title, argv[1]) == 0) {
-      cases[i].run();
-      return 0;
+  CHECK(argc > 1);
+  for (int named = 1; named < argc; named++) {
+    int i = 0;
+    while (i < case_count && strcmp(cases[i].title, argv[named]) != 0) i++;
+    if (i == case_count) {
+      fputs("no such case\n", stderr);
+      return 2;
     }
-  fputs("no such case\n", stderr);
-  return 2;
+    cases[i].run();
+  }
+  return 0;
 }
 
 #endif

@@ -310,7 +310,10 @@ static void random_sum(dice *shared) {
 
 static double setting(const char *name, double fallback) { return getenv(name) ? atof(getenv(name)) : fallback; }
 
+static double started;
+
 static dice first_dice(void) {
+  started = seconds_of(CLOCK_MONOTONIC);
   dice seed = (dice)setting("SEED", 1);
   CHECK(size <= MAX_RANKS);
   return roll(&seed);
@@ -318,9 +321,7 @@ static dice first_dice(void) {
 
 /* Ranks meet only now and then, so that some run ahead. */
 static int goes_on(dice *shared) {
-  static double start;
-  if (start == 0) start = seconds_of(CLOCK_MONOTONIC);
-  int32_t early = seconds_of(CLOCK_MONOTONIC) - start < setting("SECONDS", 1);
+  int32_t early = seconds_of(CLOCK_MONOTONIC) - started < setting("SECONDS", 1);
   if (!one_in(shared, 3)) return 1;
   OK(pmr_allreduce(world, &early, &early, 1, PMR_INT32, PMR_MIN));
   return early;
@@ -329,6 +330,7 @@ static int goes_on(dice *shared) {
 /* Without threads, the caller runs one lane. With them, it sums while they run all. */
 static void traffic(int threads) {
   static lane lanes[MAX_LANES];
+  memset(lanes, 0, sizeof lanes);
   dice shared = first_dice(), own = own_dice(&shared);
   for (int i = 0; i < MAX_LANES; i++) lanes[i].id = i, lanes[i].shared = roll(&shared), lanes[i].own = roll(&own);
   do {

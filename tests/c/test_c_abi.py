@@ -1,5 +1,6 @@
 """Runs each case of the C programs beside this file on real ranks."""
 
+import os
 import re
 import subprocess
 import sys
@@ -80,7 +81,8 @@ def test_abort_ends_the_job(run_case):
 
 def test_debug_names_each_provider(run_case):
     job = run_case("windows.c", "providers_and_the_null_rank", 2, env={"PMR_DEBUG": "1"})
-    assert set(re.findall(r"provider=(\w+)", job.stderr)) == {"null", "self", "shm"}
+    between = os.environ.get("PMR_PROVIDER", "shm")
+    assert set(re.findall(r"provider=(\w+)", job.stderr)) == {"null", "self", between}
 
 
 @pytest.mark.once

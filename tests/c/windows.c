@@ -44,7 +44,7 @@ CASE(halo_of_every_length) {
 
 CASE(providers_and_the_null_rank) {
   const int peers[] = {PMR_NULL_RANK, rank, 1 - rank};
-  const char *wanted[] = {"null", "self", "shm"}, *name;
+  const char *forced = getenv("PMR_PROVIDER"), *wanted[] = {"null", "self", forced ? forced : "shm"}, *name;
   for (int i = 0; i < 3; i++) {
     OK(pmr_connection_provider(connect_to(peers[i], 0), &name));
     CHECK(strcmp(name, wanted[i]) == 0);

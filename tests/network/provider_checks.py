@@ -1,0 +1,94 @@
+"""What must hold over every provider: jobs made of the cases in tests/c and tests/python.
+
+A job runs many cases, each between an init and a finalize, since some providers are slow to load.
+"""
+
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from solver_checks import assert_right, summary
+
+HERE = Path(__file__).parent
+
+# Some cases leave files for each other, so all ranks of a job share a new folder.
+IN_NEW_FOLDER = ("sh", "-c", 'cd "$(mktemp -d)" && trap \'rm -r "$PWD"\' EXIT && "$@"', "job")
+
+
+@dataclass(frozen=True)
+class Job:
+    source: str  # in tests/c, or "python"
+    ranks: int
+    cases: str  # one that ends a rank comes last
+
+    def command(self, compile_c):
+        if self.source == "python":
+            return sys.executable, "-W", "error", HERE / "python_cases.py", *self.cases.split()
+        return compile_c(HERE.parent / "c" / self.source, flags=("-ldl",)), *self.cases.split()
+
+
+JOBS = {
+    "windows": Job(
+        "windows.c",
+        2,
+        """providers_and_the_null_rank halo_of_every_length own_buffers_and_prefixes
+        receives_match_in_init_order tests_alone_complete_transfers strided_and_byte_swapped_arrays
+        transfers_complete_while_their_owner_computes a_freed_send_is_delivered_and_lets_go
+        sends_that_nobody_receives_do_not_block_finalize threads
+        an_exit_without_finalize_delivers""",
+    ),
+    "allreduce": Job(
+        "collectives.c",
+        4,
+        """sums_in_place_and_not a_function_is_applied_in_rank_order min_and_max_propagate_nan
+        bits_do_not_depend_on_the_floating_point_mode a_barrier_holds_everybody""",
+    ),
+    "mismatches": Job(
+        "bad_input.c",
+        2,
+        "messages_that_do_not_fit structs_match_by_size_and_id ranks_that_disagree",
+    ),
+    "waits": Job(
+        "failures.c",
+        2,
+        """a_window_outlasts_a_timeout a_hook_interrupts_a_wait a_timeout_in_a_collective_revokes
+        a_freed_communicator_ends_its_peers_waits a_peer_that_died_before_any_contact""",
+    ),
+    "death": Job("failures.c", 3, "waits_on_a_dead_peer"),
+    "random": Job(
+        "random_traffic.c",
+        3,
+        "random_traffic random_traffic_on_threads receives_freed_at_random_moments",
+    ),
+    "python": Job(
+        "python",
+        2,
+        """allreduce.every_type_and_operation allreduce.a_function_combines_in_rank_order
+        windows.a_ring_by_calls_and_by_exchange windows.a_prefix_and_a_message_that_is_too_long
+        windows.a_transfer_completes_while_its_owner_holds_the_gil
+        cases.ctrl_c_during_a_wait_on_a_silent_peer
+        cases.a_temporary_8_mib_array_is_posted_dropped_and_collected
+        threads.closing_from_another_thread_ends_a_wait""",
+    ),
+}
+
+
+def providers_used(log):
+    """The providers that PMR_DEBUG=1 has named, apart from those that need no peer."""
+    return set(re.findall(r"provider=(\w+)", log)) - {"self", "null"}
+
+
+def check_job(run, job, compile_c, env, **options):
+    """`run` is the fixture or its like, and `env` forces a provider. Returns the finished job."""
+    __tracebackhide__ = True
+    command = (*IN_NEW_FOLDER, "pmr", "run", "-n", job.ranks, *job.command(compile_c))
+    result = run(*command, env={"SECONDS": 0.3, "PMR_DEBUG": 1} | env, **options)
+    assert providers_used(result.stderr) == {env["PMR_PROVIDER"]}
+    return result
+
+
+def check_solver(run, command, env, ranks=3, n=50, **options):
+    result = run("pmr", "run", "-n", ranks, *command, n, env={"PMR_DEBUG": 1} | env, **options)
+    assert providers_used(result.stderr) == {env["PMR_PROVIDER"]}
+    assert_right(summary(result.stdout, ranks), n)
