@@ -1,7 +1,7 @@
 # The providers that need headers. Their libraries are loaded at run time, and never linked.
 # Sets provider_tags for go build, and provider_flags for its C compiler.
 
-include(CheckIncludeFile)
+include(CheckCSourceCompiles)
 
 option(PMR_VERBS "Build the verbs provider, if the headers of libibverbs are found" ON)
 option(PMR_OFI "Build the ofi provider, if the headers of libfabric are found" ON)
@@ -9,7 +9,8 @@ option(PMR_OFI "Build the ofi provider, if the headers of libfabric are found" O
 set(provider_tags "")
 set(provider_flags "")
 
-function(find_provider tag header packages)
+# new_enough is a constant expression in C.
+function(find_provider tag header new_enough packages)
   string(TOUPPER "PMR_${tag}" switch)
   if(NOT ${switch})
     message(STATUS "Provider ${tag}: left out, since ${switch} is off")
@@ -27,11 +28,13 @@ function(find_provider tag header packages)
   # The answer is not kept, as headers come and go between runs.
   set(CMAKE_REQUIRED_QUIET ON)
   set(CMAKE_REQUIRED_INCLUDES "${folder}")
-  check_include_file("${header}" header_compiles)
+  check_c_source_compiles("#include <${header}>
+    _Static_assert(${new_enough}, \"too old\");
+    int main(void) { return 0; }" header_compiles)
   set(usable "${header_compiles}")
   unset(header_compiles CACHE)
   if(NOT usable)
-    message(NOTICE "Provider ${tag}: left out, since ${header} in ${folder} does not compile. "
+    message(NOTICE "Provider ${tag}: left out, since ${header} in ${folder} is too old or does not compile. "
                    "Install ${packages} or set ${switch}_INCLUDE_DIR, and run cmake again.")
     unset(${switch}_INCLUDE_DIR CACHE)
     return()
@@ -44,5 +47,7 @@ function(find_provider tag header packages)
   endif()
 endfunction()
 
-find_provider(verbs infiniband/verbs.h "libibverbs-dev (Debian) or rdma-core-devel (Red Hat)")
-find_provider(ofi rdma/fabric.h "libfabric-dev (Debian) or libfabric-devel (Red Hat)")
+find_provider(verbs infiniband/verbs.h "sizeof(&ibv_is_fork_initialized) > 0"
+              "libibverbs-dev (Debian) or rdma-core-devel (Red Hat), 35 or newer,")
+find_provider(ofi rdma/fabric.h "FI_MAJOR_VERSION > 1 || FI_MINOR_VERSION >= 9"
+              "libfabric-dev (Debian) or libfabric-devel (Red Hat), 1.9 or newer,")
