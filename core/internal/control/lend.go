@@ -26,8 +26,8 @@ func (n *Node) Inject(from *Peer, message []byte) {
 
 func (n *Node) handleInjected(i injection) {
 	var e envelope
-	if json.Unmarshal(i.message, &e) == nil && n.handlers[e.Topic] != nil {
-		n.handlers[e.Topic](i.from, e.Body, NoFile)
+	if json.Unmarshal(i.message, &e) == nil {
+		n.handle(i.from, e, NoFile)
 	}
 }
 

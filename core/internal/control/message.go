@@ -3,13 +3,16 @@ package control
 import (
 	"encoding/json"
 	"fmt"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control/gate"
 )
 
 const (
 	// Version is that of every protocol between ranks. A connection that speaks another is dropped.
-	Version = 2
+	Version = gate.Version
 
 	maxMessageBytes = 16 << 10
 
@@ -25,7 +28,7 @@ type envelope struct {
 	Body  json.RawMessage
 }
 
-// hello opens every socket. Nothing else is read from one until it has shown the listener's secret.
+// hello opens every Unix socket. Nothing else is read from one until it has shown the listener's secret.
 type hello struct {
 	Version int
 	Secret  string
@@ -64,31 +67,47 @@ func (p packet) write(socket int) error {
 	return unix.Sendmsg(socket, p.data, rights, nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
 
-// readPacket gives empty data at the end of the stream.
+// readPacket gives empty data at the end of the stream. unix.Recvmsg would allocate the sender's name.
 func readPacket(socket int, buffer []byte) (packet, error) {
-	rights := make([]byte, unix.CmsgLen(4))
-	n, rightsBytes, _, _, err := unix.Recvmsg(socket, buffer, rights, unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
-	if err != nil {
-		return packet{fd: NoFile}, err
+	var rights struct {
+		unix.Cmsghdr
+		fd int32
 	}
-	p := packet{buffer[:n], NoFile}
-	if messages, _ := unix.ParseSocketControlMessage(rights[:rightsBytes]); len(messages) > 0 {
-		if fds, _ := unix.ParseUnixRights(&messages[0]); len(fds) > 0 {
-			p.fd = fds[0]
-		}
+	vector := unix.Iovec{Base: &buffer[0]}
+	vector.SetLen(len(buffer))
+	header := unix.Msghdr{Iov: &vector, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&rights))}
+	header.SetControllen(unix.CmsgLen(4)) // room for one descriptor
+	n, _, errno := unix.Syscall(unix.SYS_RECVMSG, uintptr(socket), uintptr(unsafe.Pointer(&header)),
+		unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+	if errno != 0 {
+		return packet{fd: NoFile}, errno
 	}
-	return p, nil
+	if int(rights.Len) == unix.CmsgLen(4) && rights.Level == unix.SOL_SOCKET && rights.Type == unix.SCM_RIGHTS {
+		return packet{buffer[:n], int(rights.fd)}, nil
+	}
+	return packet{buffer[:n], NoFile}, nil
 }
 
 // Handle calls handler for each message on a topic, in the order in which a peer sent them.
 // It runs on the control goroutine, and the descriptor is closed when it returns. That is NoFile
 // also if this process had no room for it.
-// Register handlers before Start.
+// A message that comes before its topic has a handler is dropped.
 func Handle[T any](n *Node, topic string, handler func(from *Peer, body T, fd int)) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	n.handlers[topic] = func(from *Peer, raw json.RawMessage, fd int) {
 		var body T
 		if json.Unmarshal(raw, &body) == nil {
 			handler(from, body, fd)
 		}
+	}
+}
+
+func (n *Node) handle(from *Peer, e envelope, fd int) {
+	n.mu.Lock()
+	handler := n.handlers[e.Topic]
+	n.mu.Unlock()
+	if handler != nil {
+		handler(from, e.Body, fd)
 	}
 }

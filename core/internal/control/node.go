@@ -1,6 +1,7 @@
 package control
 
 import (
+	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -10,23 +11,32 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control/gate"
 )
 
 // Node is this process's end of the control plane.
 type Node struct {
 	// OnGone is called on the control goroutine once a peer's fate is settled. Set it before Start.
 	OnGone func(*Peer)
+	// OnPoke is called there after a peer's Poke. Set it before Start.
+	OnPoke func()
 
-	address  Address
-	handlers map[string]func(*Peer, json.RawMessage, int)
-	failure  atomic.Pointer[error]
-	stopped  chan struct{} // closed as the control goroutine ends
-	buffer   []byte        // the control goroutine's
+	address Address
+	failure atomic.Pointer[error]
+	stopped chan struct{} // closed as the control goroutine ends
+	buffer  []byte        // the control goroutine's
 
 	listener, epoll, alarm int
 
+	gate     *gate.Listener
+	dialer   gate.Dialer
+	dialling sync.WaitGroup
+
 	mu        sync.Mutex
 	flushed   sync.Cond
+	handlers  map[string]func(*Peer, json.RawMessage, int)
+	timeout   time.Duration // for dialling another host
 	peers     map[string]*Peer
 	sockets   map[int]*socket
 	strangers []*socket     // accepted and not yet greeted, the oldest first
@@ -40,8 +50,16 @@ type Node struct {
 
 type socket struct {
 	fd, pid int
-	peer    *Peer // nil until its hello
-	dropped bool  // its descriptor may be another's by now
+	peer    *Peer   // nil until its hello
+	stream  *stream // nil on a Unix socket
+	dropped bool    // its descriptor may be another's by now
+}
+
+func (s *socket) write(message packet) error {
+	if s.stream != nil {
+		return s.stream.write(s.fd, message.data)
+	}
+	return message.write(s.fd)
 }
 
 // Listen opens a node on a new address.
@@ -71,6 +89,7 @@ func listenAt(address Address) (*Node, error) {
 		peers:    map[string]*Peer{}, sockets: map[int]*socket{}, watched: map[int]*Peer{}, watches: map[int]func(){},
 	}
 	n.flushed.L = &n.mu
+	n.gate = gate.NewListener(address.Secret, n.admitRemote)
 	if err := n.openDescriptors(); err != nil {
 		n.closeDescriptors()
 		return nil, fmt.Errorf("cannot open a socket for other ranks: %w", err)
@@ -123,6 +142,7 @@ func (n *Node) peerLocked(address Address) *Peer {
 		p = &Peer{Address: address, node: n, pidfd: NoFile}
 		n.peers[address.Socket] = p
 	}
+	p.secret = cmp.Or(p.secret, address.Secret)
 	return p
 }
 
@@ -153,41 +173,6 @@ func (n *Node) CatchUp() {
 	case <-done:
 	case <-n.stopped:
 	}
-}
-
-// Close delivers the queued messages, says goodbye, and stops the control goroutine.
-func (n *Node) Close() {
-	n.mu.Lock()
-	for n.hasBacklog() {
-		n.flushed.Wait()
-	}
-	n.closed = true
-	n.sound()
-	n.mu.Unlock()
-	<-n.stopped
-
-	_ = unix.Shutdown(n.listener, unix.SHUT_RDWR) // unlike close, this also holds for a forked child's copy
-	n.acceptAll()
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	bye := packet{Encode(byeTopic, nil), NoFile}
-	for _, s := range n.sockets {
-		_ = bye.write(s.fd)
-		n.dropSocket(s)
-	}
-	for _, p := range n.peers {
-		p.forget()
-	}
-	n.closeDescriptors()
-}
-
-func (n *Node) hasBacklog() bool {
-	for _, p := range n.peers {
-		if len(p.backlog) > 0 {
-			return true
-		}
-	}
-	return false
 }
 
 func (n *Node) poll(op, fd int, events uint32) error {

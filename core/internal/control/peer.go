@@ -1,6 +1,7 @@
 package control
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -15,16 +16,17 @@ type Fate int32
 // The fates.
 const (
 	Alive Fate = iota
-	Left       // it said goodbye, or was gone before we first reached it
+	Left       // it said goodbye, or was gone from this host before we first reached it
 	Died
 )
 
 // Peer is another process, or this one.
 type Peer struct {
 	Address
-	node *Node
-	fate atomic.Int32
-	pid  atomic.Int32
+	node  *Node
+	fate  atomic.Int32
+	pid   atomic.Int32
+	cause atomic.Pointer[error]
 
 	// Guarded by node.mu.
 	outlet  *socket // the one socket that we write to, which keeps messages in order
@@ -32,6 +34,13 @@ type Peer struct {
 	pidfd   int
 	saidBye bool
 	refused bool
+	pokes   int // unanswered: the one that was sent, and one more that is due
+
+	// Likewise, for a peer on another host.
+	secret   string // Address lacks it if the peer dialled in first
+	location Location
+	stopDial context.CancelFunc // set by the one dial
+	proposed bool               // our dial has sent its name, so the peer may keep it
 }
 
 // Fate returns what is known of the peer. A peer is watched from the first message to or from it.
@@ -50,10 +59,16 @@ func (p *Peer) SameHost() bool { return p.Host == p.node.address.Host }
 // the peer, and a message to one that is gone is dropped.
 func (p *Peer) Send(topic string, body any, fd int) error {
 	message := packet{Encode(topic, body), NoFile}
+	if len(message.data) > maxMessageBytes {
+		return fmt.Errorf("a %s message of %d bytes is over the limit of %d", topic, len(message.data), maxMessageBytes)
+	}
+	if fd != NoFile && !p.SameHost() {
+		return errors.New("cannot pass shared memory to a rank on another host")
+	}
 	n := p.node
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	if p.outlet == nil && p.reachable() {
+	if p.outlet == nil && p.reachable() && p.SameHost() {
 		if err := p.dial(); err != nil {
 			return fmt.Errorf("cannot open a socket to another rank: %w", err)
 		}
@@ -68,7 +83,11 @@ func (p *Peer) Send(topic string, body any, fd int) error {
 		}
 	}
 	p.backlog = append(p.backlog, message)
-	p.flush()
+	if p.outlet == nil {
+		p.dialRemote()
+	} else {
+		p.flush()
+	}
 	return nil
 }
 
@@ -98,7 +117,7 @@ func (p *Peer) dial() error {
 		return err
 	}
 	p.adopt(s)
-	p.backlog = append(p.backlog, packet{Encode(helloTopic, hello{Version, p.Secret, p.node.address}), NoFile})
+	p.backlog = append(p.backlog, packet{Encode(helloTopic, hello{Version, p.secret, p.node.address}), NoFile})
 	return nil
 }
 
@@ -134,7 +153,7 @@ func (p *Peer) adopt(s *socket) {
 func (p *Peer) flush() {
 	events := uint32(unix.EPOLLIN)
 	for len(p.backlog) > 0 {
-		err := p.backlog[0].write(p.outlet.fd)
+		err := p.outlet.write(p.backlog[0])
 		if errors.Is(err, unix.EAGAIN) {
 			events |= unix.EPOLLOUT
 			break
@@ -143,7 +162,9 @@ func (p *Peer) flush() {
 			p.node.retryLater(p)
 			break
 		}
-		if err != nil && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
+		if p.outlet.stream != nil {
+			p.noteSilence(err)
+		} else if err != nil && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
 			p.node.Fail(fmt.Errorf("cannot write to another rank: %w", err))
 		}
 		p.backlog[0].discard()
@@ -156,6 +177,7 @@ func (p *Peer) flush() {
 // forget releases all that the peer holds here.
 func (p *Peer) forget() {
 	n := p.node
+	p.endDial()
 	for _, s := range n.sockets {
 		if s.peer == p {
 			n.dropSocket(s)

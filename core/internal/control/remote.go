@@ -1,10 +1,19 @@
 package control
 
 import (
-	"errors"
+	"context"
+	"encoding/json"
+	"fmt"
 	"net/netip"
+	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/control/gate"
 )
+
+const maxLocationBytes = 350
 
 // Location is where a process listens for other hosts. Its JSON takes at most 350 bytes.
 type Location []netip.AddrPort
@@ -16,11 +25,144 @@ type Exposure struct {
 	Timeout    time.Duration // PMR_CONNECT_TIMEOUT
 }
 
-// Expose opens the node to TCP.
-func (n *Node) Expose(Exposure) (Location, error) { return nil, errors.ErrUnsupported }
+// Listen has a listener open its ports.
+func (e Exposure) Listen(listener *gate.Listener) ([]gate.Port, error) {
+	locals, err := gate.Locals()
+	if err == nil {
+		locals, err = gate.Choose(locals, e.Interfaces, e.Remote)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return listener.Listen(locals)
+}
 
-// Locate says where the peer listens.
-func (p *Peer) Locate(Location) {}
+// Expose opens the node to TCP. It may be called again, and earlier locations stay valid.
+func (n *Node) Expose(e Exposure) (Location, error) {
+	ports, err := e.Listen(n.gate)
+	if err != nil {
+		return nil, err
+	}
+	n.mu.Lock()
+	n.timeout = e.Timeout
+	n.mu.Unlock()
+	return locationOf(ports), nil
+}
 
-// Cause returns why the peer could not be reached, or nil.
-func (p *Peer) Cause() error { return nil }
+func locationOf(ports []gate.Port) (location Location) {
+	for _, port := range ports {
+		longer := append(location, port.Address)
+		if encoded, _ := json.Marshal(longer); len(encoded) > maxLocationBytes {
+			break
+		}
+		location = longer
+	}
+	return location
+}
+
+// Locate says where the peer listens. Messages to another host wait for it, or for the peer to dial.
+func (p *Peer) Locate(location Location) {
+	p.node.mu.Lock()
+	defer p.node.mu.Unlock()
+	if len(location) > 0 {
+		p.location = location
+	}
+	p.dialRemote()
+}
+
+// Cause returns why a peer on another host could not be reached, or was lost. It is set before the
+// Fate is Died, and is nil for a peer that simply ended.
+func (p *Peer) Cause() error {
+	if err := p.cause.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// Dialable reports whether this process knows the peer's secret. No secret crosses the network, so
+// that is not so if the peer has dialled in and Node.Peer was not yet given its address.
+func (p *Peer) Dialable() bool {
+	p.node.mu.Lock()
+	defer p.node.mu.Unlock()
+	return p.secret != ""
+}
+
+// Dial connects to a gate that is guarded by the peer's secret.
+func (p *Peer) Dial(ctx context.Context, route gate.Route) (int, error) {
+	p.node.mu.Lock()
+	route.Secret = p.secret
+	p.node.mu.Unlock()
+	return p.node.dialer.Dial(ctx, route)
+}
+
+// dialRemote starts to dial, if there is a reason and a way.
+func (p *Peer) dialRemote() {
+	n := p.node
+	if len(p.backlog) == 0 || p.outlet != nil || p.stopDial != nil || p.location == nil || !p.reachable() {
+		return
+	}
+	var ctx context.Context
+	ctx, p.stopDial = context.WithCancel(context.Background())
+	route := gate.Route{To: p.location, Name: n.address.Socket + " " + n.address.Host, Timeout: n.timeout, Proved: func() {
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		p.proposed = true
+	}}
+	n.dialling.Go(func() {
+		fd, err := p.Dial(ctx, route)
+		n.mu.Lock()
+		defer n.mu.Unlock()
+		if err == nil {
+			p.attach(fd)
+		} else if ctx.Err() == nil {
+			p.lose(fmt.Errorf("cannot be reached by TCP: %w", err))
+		}
+	})
+}
+
+// admitRemote settles dials that cross. A side that has a connection starts no other, and if both
+// have sent their names, the lower name's stays. The loser's dial ends as the winner's arrives.
+func (n *Node) admitRemote(name string, from netip.Addr, take func() int) {
+	socket, host, _ := strings.Cut(name, " ")
+	n.dialer.Remember(from)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	p := n.peerLocked(Address{Host: host, Socket: socket})
+	if p.outlet == nil && !p.refused && p.Fate() == Alive && (!p.proposed || p.Socket < n.address.Socket) {
+		p.attach(take())
+	}
+}
+
+// attach makes a TCP connection the peer's one socket.
+func (p *Peer) attach(fd int) {
+	p.endDial()
+	if p.outlet != nil || p.Fate() != Alive {
+		_ = unix.Close(fd)
+		return
+	}
+	// Keepalive rests while a message is unacknowledged. Too little is sent here to fill the window
+	// of a stopped rank, which this limit would also end.
+	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_USER_TIMEOUT, int(gate.Silence.Milliseconds()))
+	s, err := p.node.addSocket(fd, 0)
+	if err != nil {
+		p.lose(fmt.Errorf("cannot be watched: %w", err))
+		return
+	}
+	s.peer, s.stream, p.outlet = p, &stream{}, s
+	p.flush()
+}
+
+func (p *Peer) endDial() {
+	if p.stopDial != nil {
+		p.stopDial()
+	}
+}
+
+// lose gives a peer up.
+func (p *Peer) lose(cause error) {
+	if !p.saidBye && p.Fate() == Alive && !p.node.closed {
+		p.cause.CompareAndSwap(nil, &cause)
+		p.refused = true
+		p.node.suspect(p)
+	}
+}

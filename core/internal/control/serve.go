@@ -127,6 +127,10 @@ func (n *Node) admit(fd int) *socket {
 
 // readAll handles every message that waits on a socket.
 func (n *Node) readAll(s *socket) {
+	if s.stream != nil {
+		n.readStream(s)
+		return
+	}
 	for !s.dropped {
 		message, err := readPacket(s.fd, n.buffer)
 		if errors.Is(err, unix.EAGAIN) {
@@ -158,6 +162,9 @@ func (n *Node) hangUp(s *socket) {
 
 // deliver handles one message, and reports whether its socket may stay open.
 func (n *Node) deliver(s *socket, message packet) bool {
+	if len(message.data) == 1 {
+		return s.peer != nil && n.takeSignal(s.peer, message.data[0])
+	}
 	var e envelope
 	if json.Unmarshal(message.data, &e) != nil {
 		return false
@@ -169,8 +176,8 @@ func (n *Node) deliver(s *socket, message packet) bool {
 		n.mu.Lock()
 		s.peer.saidBye = true
 		n.mu.Unlock()
-	} else if handler := n.handlers[e.Topic]; handler != nil {
-		handler(s.peer, e.Body, message.fd)
+	} else {
+		n.handle(s.peer, e, message.fd)
 	}
 	return true
 }
@@ -207,7 +214,7 @@ func (n *Node) bury(p *Peer) {
 	}
 	n.mu.Lock()
 	fate := Died
-	if p.saidBye || p.outlet == nil {
+	if p.Cause() == nil && (p.saidBye || p.outlet == nil) {
 		fate = Left
 	}
 	p.fate.Store(int32(fate))

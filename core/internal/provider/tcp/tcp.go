@@ -1,0 +1,185 @@
+// Package tcp is the network that needs no special hardware: one socket for each pair of ranks.
+package tcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/control/gate"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/topology"
+)
+
+const (
+	// failedTopic tells the listening end that its peer has given up dialling.
+	failedTopic = "tcp-failed"
+	// readAhead is about as much as can be copied in the time of another system call.
+	readAhead = 16 << 10
+)
+
+type offer struct {
+	Addresses []netip.AddrPort `json:"a"`
+	End       topology.End     `json:"e"` // has a port for each address
+}
+
+type network struct {
+	host     provider.Host
+	listener *gate.Listener
+	offer    offer
+	encoded  []byte
+	dialling sync.WaitGroup
+
+	mu    sync.Mutex
+	wires map[string]*wire // by the peer's Socket
+}
+
+// New listens on the chosen interfaces. remote says whether any rank is on another host.
+func New(host provider.Host, remote bool) (provider.Network, error) {
+	n := &network{host: host, wires: map[string]*wire{}}
+	n.listener = gate.NewListener(host.Node.Address().Secret, n.admit)
+	ports, err := control.Exposure{Interfaces: host.Settings.TCPInterface, Remote: remote}.Listen(n.listener)
+	if err != nil {
+		n.listener.Close()
+		return nil, err
+	}
+	n.offer, n.encoded = makeOffer(host.Site, ports)
+	control.Handle(host.Node, failedTopic, n.takeFailure)
+	return n, nil
+}
+
+// makeOffer offers as many ports as fit.
+func makeOffer(site topology.Site, ports []gate.Port) (offer, []byte) {
+	var o offer
+	var names []string
+	for _, port := range ports {
+		o.Addresses, names = append(o.Addresses, port.Address), append(names, port.Interface)
+	}
+	o.End = site.End(names)
+	encoded, _ := json.Marshal(o) // our own types always encode
+	if len(encoded) > provider.MaxOffer {
+		return makeOffer(site, ports[:len(ports)-1])
+	}
+	return o, encoded
+}
+
+func (*network) Name() string { return "tcp" }
+
+func (*network) Traits() provider.Traits { return provider.Traits{ReadAhead: readAhead} }
+
+func (n *network) Offer() []byte { return n.encoded }
+
+func (n *network) Reaches(encoded []byte) error {
+	_, _, err := n.route(encoded)
+	return err
+}
+
+// route keeps to the chosen pair of interfaces if they share a switch, and else tries every address.
+func (n *network) route(encoded []byte) (route gate.Route, warning string, err error) {
+	var theirs offer
+	if json.Unmarshal(encoded, &theirs) != nil || theirs.End.Ports != len(theirs.Addresses) {
+		return route, "", errors.New("its TCP addresses are malformed; run one version of pmr on all ranks")
+	}
+	mine := n.offer
+	sameFamily := func(i, j int) bool { return mine.Addresses[i].Addr().Is4() == theirs.Addresses[j].Addr().Is4() }
+	i, j, ok, warning := topology.Choose(mine.End, theirs.End, sameFamily)
+	if !ok {
+		return route, "", fmt.Errorf("it listens on %v and this rank on %v, with no version of IP in common; "+
+			"set PMR_TCP_INTERFACE to a network that joins the hosts", theirs.Addresses, mine.Addresses)
+	}
+	route = gate.Route{To: theirs.Addresses, Name: n.host.Node.Address().Socket, Timeout: n.host.Settings.ConnectTimeout}
+	if shared := switchOf(mine.End, i); shared != "" && shared == switchOf(theirs.End, j) {
+		route.From, route.To = mine.Addresses[i].Addr(), theirs.Addresses[j:j+1]
+	}
+	return route, warning, nil
+}
+
+func switchOf(end topology.End, port int) string {
+	if port < len(end.Switches) {
+		return end.Switches[port]
+	}
+	return ""
+}
+
+func (n *network) Open(peer *control.Peer, encoded []byte) (provider.Wire, error) {
+	route, warning, err := n.route(encoded)
+	if err != nil {
+		return nil, err
+	}
+	if warning != "" {
+		n.host.Warn(warning)
+	}
+	w := newWire(n, peer, route)
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.wires[peer.Socket] = w
+	return w, nil
+}
+
+func (n *network) wireTo(name string) *wire {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.wires[name]
+}
+
+func (n *network) forget(w *wire) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.wires[w.peer.Socket] == w {
+		delete(n.wires, w.peer.Socket)
+	}
+}
+
+// Handshake says whether this end can dial. One can: the one that began their control connection.
+func (w *wire) Handshake() []byte {
+	if w.canDial {
+		return []byte{1}
+	}
+	return []byte{0}
+}
+
+// Connect has the lower name dial, if it can. The other end's wire exists by now.
+func (w *wire) Connect(handshake []byte) error {
+	peerCanDial := slices.Equal(handshake, []byte{1})
+	if !peerCanDial && (!w.canDial || !slices.Equal(handshake, []byte{0})) {
+		return errors.New("its TCP handshake is malformed; run one version of pmr on all ranks")
+	}
+	if w.canDial && (!peerCanDial || w.route.Name < w.peer.Socket) {
+		var ctx context.Context
+		ctx, w.stopDial = context.WithCancel(context.Background())
+		w.network.dialling.Go(func() { w.dial(ctx) })
+	}
+	return nil
+}
+
+func (w *wire) dial(ctx context.Context) {
+	fd, err := w.peer.Dial(ctx, w.route)
+	if err == nil {
+		w.adopt(fd)
+	} else if ctx.Err() == nil {
+		_ = w.peer.Send(failedTopic, err.Error(), control.NoFile) // else it learns when this rank ends
+		w.fail(fmt.Errorf("cannot connect to it by TCP: %w", err))
+	}
+}
+
+func (n *network) admit(name string, _ netip.Addr, take func() int) {
+	if w := n.wireTo(name); w != nil {
+		w.connect(take)
+	}
+}
+
+func (n *network) takeFailure(from *control.Peer, cause string, _ int) {
+	if w := n.wireTo(from.Socket); w != nil {
+		w.fail(fmt.Errorf("it cannot connect to this rank by TCP: %s", cause))
+	}
+}
+
+func (n *network) Close() {
+	n.listener.Close()
+	n.dialling.Wait()
+}
