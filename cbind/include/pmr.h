@@ -212,14 +212,16 @@ typedef struct pmr_wait_hooks {
 int pmr_set_wait_hooks(const pmr_wait_hooks *hooks);
 
 /* Another library's communicator, as pmr_mpi.h describes MPI's. Its messages must not meet the
- * program's own. The functions that return int return 0 on success. */
+ * program's own. The functions that return int return 0 on success. The mpi provider carries its
+ * data through them: at thread level 3 from any thread, pmr's own too, and below that one at a
+ * time, inside the program's calls. */
 typedef struct pmr_host_callbacks {
   size_t size; /* sizeof(pmr_host_callbacks) */
   void *context;
   int32_t rank;
   int32_t ranks;
   int32_t thread_level; /* 0 single, 1 funneled, 2 serialized, 3 multiple */
-  int32_t reserved;     /* 0 */
+  int32_t reserved;     /* 0, or PMR_CALLBACKS_LINGER */
   /* A message has under 2^31 bytes, and a tag from 0 to 32767. */
   int (*isend)(void *context, const void *buffer, size_t bytes, int peer, int tag, void **request);
   int (*irecv)(void *context, void *buffer, size_t bytes, int peer, int tag, void **request);
@@ -228,12 +230,20 @@ typedef struct pmr_host_callbacks {
   /* Withdraws a receive and frees its request. */
   int (*cancel)(void *context, void *request);
   void (*abort)(void *context, int status);
-  /* The last call, made once: when the communicator is freed, or could not be made. */
+  /* The last call, made once: when the communicator is freed, or could not be made. With
+   * PMR_CALLBACKS_LINGER it may come later, once none of pmr's messages is left in the host. */
   void (*release)(void *context);
 } pmr_host_callbacks;
 
 /* Collective over the host's communicator, and needs no pmr_init. Copies the callbacks. */
 int pmr_comm_from_callbacks(const pmr_host_callbacks *callbacks, pmr_comm **comm);
+
+/* A promise that every rank calls pmr_finalize_callbacks before its host ends. */
+#define PMR_CALLBACKS_LINGER 1
+
+/* Frees the communicators whose data goes through callbacks, and waits until their other ranks
+ * have freed them too. Their callbacks are then released. */
+int pmr_finalize_callbacks(void);
 
 #ifdef __cplusplus
 }

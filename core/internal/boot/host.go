@@ -21,11 +21,14 @@ type Host interface {
 	ThreadLevel() int
 	Send(buffer []byte, peer, tag int) (Request, error)
 	Receive(buffer []byte, peer, tag int) (Request, error)
-	// Test frees a request that is done, and for a receive gives the length.
+	// Test frees a request that is done, and for a receive gives the length. After an error the
+	// request can't be used again, though the host may still use its buffer.
 	Test(Request) (done bool, bytes int, err error)
 	// Cancel withdraws a receive.
 	Cancel(Request) error
 	Abort(status int)
+	// Hold keeps the host in use until one more Release. It refuses if the host may end unannounced.
+	Hold() bool
 	Release()
 }
 
@@ -45,7 +48,7 @@ const gatherTag = 0
 
 // FromHost makes a job of the host's ranks. It calls the host only on its caller's goroutine.
 func FromHost(h Host) Job {
-	return &hosted{host: h, rank: h.Rank(), size: h.Size()}
+	return &hosted{host: InTurns(h), rank: h.Rank(), size: h.Size()}
 }
 
 type hosted struct {
@@ -115,7 +118,7 @@ func (j *hosted) swap(blobs [][]byte, to, from int, keepWaiting func() error) ([
 
 	var send, receive transfer
 	defer func() {
-		if receive.pending && j.host.Cancel(receive.request) == nil {
+		if receive.pending && !receive.failed && j.host.Cancel(receive.request) == nil {
 			receive.pending = false
 		}
 		// A send cannot be withdrawn. The host may yet read it, so its memory is given up for good.
@@ -170,6 +173,7 @@ func (j *hosted) complete(send, receive *transfer, keepWaiting func() error) err
 type transfer struct {
 	request Request
 	pending bool
+	failed  bool
 	bytes   int
 }
 
@@ -183,6 +187,6 @@ func (t *transfer) poll(host Host) error {
 		return nil
 	}
 	done, length, err := host.Test(t.request)
-	t.pending, t.bytes = !done, length
+	t.pending, t.failed, t.bytes = !done, err != nil, length
 	return err
 }

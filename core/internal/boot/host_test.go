@@ -38,6 +38,8 @@ func (h *memoryHost) Release()  { h.released++ }
 
 func (h *memoryHost) ThreadLevel() int { return ThreadSingle }
 
+func (h *memoryHost) Hold() bool { return false }
+
 func (h *memoryHost) issue(test func() (bool, int)) (Request, error) {
 	h.issued++
 	h.pending[h.issued] = test

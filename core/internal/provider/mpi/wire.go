@@ -1,0 +1,92 @@
+package mpi
+
+import (
+	"fmt"
+
+	"pmr/core/internal/boot"
+	"pmr/core/internal/offheap"
+)
+
+// A chunk is its communicator's context and then bytes of the stream. One with no such bytes ends it.
+const (
+	markBytes  = 8
+	chunkBytes = 64 << 10
+)
+
+// route is where a wire's chunks go to and come from.
+type route struct {
+	host      boot.Host
+	peer, tag int
+	context   uint64
+}
+
+func (r *route) failure(doing string, cause error) error {
+	return fmt.Errorf("MPI failed to %s rank %d: %w; look its error code up, or choose another PMR_PROVIDER", doing, r.peer, cause)
+}
+
+// slots is room for chunks, outside the Go heap. A page costs memory only once it is used.
+type slots struct{ offheap.Mapping }
+
+func (s *slots) make(count uintptr) (err error) {
+	if s.Address == 0 {
+		s.Mapping, err = offheap.Private(count * chunkBytes)
+	}
+	return err
+}
+
+func (s *slots) at(slot int) []byte {
+	return offheap.Bytes(s.Address+uintptr(slot)*chunkBytes, chunkBytes)
+}
+
+type wire struct {
+	network *network
+	out     sender
+	in      receiver
+	awaited bool // by the network's ending, since the peer has a wire to this rank
+}
+
+func newWire(n *network, peer, receives int) *wire {
+	route := route{host: n.host, peer: peer, tag: n.chunkTag(), context: n.context}
+	return &wire{network: n, out: sender{route: route}, in: receiver{route: route, depth: receives}}
+}
+
+func (w *wire) Handshake() []byte    { return nil }
+func (w *wire) Connect([]byte) error { return nil }
+
+func (w *wire) Write(pieces [][]byte) (int, error) { return w.out.write(pieces) }
+
+func (w *wire) Read(pieces [][]byte) (int, error) {
+	read, err := w.in.read(pieces)
+	if read > 0 {
+		return read, nil
+	}
+	w.out.reap()
+	if err == nil {
+		err = w.out.err // or a rank that has written all would wait for an answer for ever
+	}
+	return 0, err
+}
+
+func (w *wire) Delivered() bool {
+	w.out.reap()
+	return w.out.pending == 0 && w.out.err == nil
+}
+
+// Lingers reports whether all that was written arrives even if the wire closes before Delivered.
+func (w *wire) Lingers() bool { return w.network.lingers() }
+
+func (w *wire) Close() {
+	switch {
+	case !w.network.mayCall(): // left to the ending, or else given up
+	case w.Lingers():
+		w.out.end()
+	default:
+		w.release()
+	}
+}
+
+// release lets go of all that MPI lets go of.
+func (w *wire) release() {
+	w.in.release()
+	w.out.release()
+}
