@@ -11,7 +11,16 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 CACHE = HERE.parents[1] / "build" / "guest"
 INIT = HERE / "guest_init.sh"
-MODULES = "virtio_pci 9pnet_virtio 9p crc32_generic rdma_rxe rdma_ucm dummy veth".split()
+MODULES = [
+    "virtio_pci",
+    "9pnet_virtio",
+    "9p",
+    "crc32_generic",
+    "rdma_rxe",
+    "rdma_ucm",
+    "dummy",
+    "veth",
+]
 
 
 def output(*command, **options):

@@ -1,0 +1,102 @@
+//go:build verbs && cgo
+
+package verbs
+
+import (
+	"fmt"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/settings"
+)
+
+const (
+	// A Read only copies, but each one polls the device.
+	readAhead = 1 << 10
+	// A fetch saves two copies and costs a round trip and two more posts.
+	fetchFrom = 32 << 10
+)
+
+type network struct {
+	host provider.Host
+	*adapters
+	offer     offer
+	offerText []byte
+}
+
+// New opens the RDMA devices that the settings allow.
+func New(host provider.Host) (provider.Network, error) {
+	a, err := openAdapters(host.Settings)
+	if err != nil {
+		return nil, err
+	}
+	n := &network{host: host, adapters: a}
+	n.offer, n.offerText = newOffer(a.ports, host.Site, a.ringOnly)
+	if offered := len(n.offer.Fabrics); offered < len(a.ports) {
+		host.Warn(fmt.Sprintf("verbs uses only the first %d of this host's %d ports, up to %s; choose with PMR_VERBS_DEVICE",
+			offered, len(a.ports), a.ports[offered-1].name()))
+		a.keep(offered)
+	}
+	if a.forkWarning != "" {
+		host.Warn(a.forkWarning)
+	}
+	return n, nil
+}
+
+// Describe lists the ports that New would use.
+func Describe(s settings.Settings) (string, error) {
+	a, err := openAdapters(s)
+	if err != nil {
+		return "", err
+	}
+	defer a.keep(0)
+	if a.ringOnly {
+		return list(a.ports) + "; on this kernel long messages are copied, unless RDMAV_FORK_SAFE=1", nil
+	}
+	return list(a.ports), nil
+}
+
+func (n *network) Name() string { return "verbs" }
+
+func (n *network) Traits() provider.Traits {
+	if n.ringOnly {
+		return provider.Traits{ReadAhead: readAhead}
+	}
+	return provider.Traits{ReadAhead: readAhead, FetchFrom: fetchFrom}
+}
+
+func (n *network) Offer() []byte { return n.offerText }
+
+func (n *network) Reaches(text []byte) error {
+	theirs, err := parseOffer(text)
+	if err == nil {
+		_, err = n.offer.routeTo(theirs)
+	}
+	return err
+}
+
+func (n *network) Open(_ *control.Peer, text []byte) (provider.Wire, error) {
+	theirs, err := parseOffer(text)
+	if err != nil {
+		return nil, err
+	}
+	r, err := n.offer.routeTo(theirs)
+	if err != nil {
+		return nil, err
+	}
+	if r.warning != "" {
+		n.host.Warn(r.warning)
+	}
+	p := n.ports[r.port]
+	w := &wire{node: n.host.Node, wake: n.host.Bell.Ring, port: p, gid: p.gids[r.gid]}
+	if err := w.open(n.devices[p.device]); err != nil {
+		w.Close()
+		return nil, err
+	}
+	if n.ringOnly || theirs.RingOnly {
+		return w, nil
+	}
+	return fetchingWire{w}, nil
+}
+
+func (n *network) Close() { n.keep(0) }
