@@ -57,8 +57,8 @@ func TestALateReaderGetsAllAndThenTheEnd(t *testing.T) {
 	members := communicator(t, 9, m.hosts()...)
 	early := members[0].open(t, 1)
 	write(t, early, noise(900_000))
-	if early.Delivered() || !early.(*wire).Lingers() {
-		t.Fatal("the wire is delivered, or does not linger")
+	if !early.Delivered() || !early.(*wire).Flushing() {
+		t.Fatal("the wire waits for its peer, or has nothing under way")
 	}
 	early.Close()
 	members[0].free()

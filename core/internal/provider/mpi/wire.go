@@ -67,18 +67,19 @@ func (w *wire) Read(pieces [][]byte) (int, error) {
 	return 0, err
 }
 
+// Delivered does not wait for the peer if the ending will: the peer may sit in a call of MPI's.
 func (w *wire) Delivered() bool {
 	w.out.reap()
-	return w.out.pending == 0 && w.out.err == nil
+	return w.out.err == nil && (w.out.pending == 0 || w.network.lingers())
 }
 
-// Lingers reports whether all that was written arrives even if the wire closes before Delivered.
-func (w *wire) Lingers() bool { return w.network.lingers() }
+// Flushing reports whether MPI may need more Reads to finish a send.
+func (w *wire) Flushing() bool { return w.out.pending > 0 && w.out.err == nil }
 
 func (w *wire) Close() {
 	switch {
 	case !w.network.mayCall(): // left to the ending, or else given up
-	case w.Lingers():
+	case w.network.lingers():
 		w.out.end()
 	default:
 		w.release()
