@@ -25,8 +25,10 @@ type listener struct {
 	close  func()
 }
 
-func listen(t *testing.T, start bool) *listener {
-	node, err := Listen()
+func listen(t *testing.T, start bool) *listener { return listenBy(t, Listen, start) }
+
+func listenBy(t *testing.T, open func() (*Node, error), start bool) *listener {
+	node, err := open()
 	if err != nil {
 		t.Fatal(err)
 	}
