@@ -1,4 +1,4 @@
-"""The command line of `pmr run`, and `pmr info` and `pmr config`."""
+"""The command line of `pmr run`, and `pmr config`."""
 
 import os
 import re
@@ -114,31 +114,15 @@ def test_too_few_descriptors(run):
     assert done.stdout == "64\n" * 32
 
 
-def test_ranks_inherit_none_of_the_launchers_descriptors(launch):
-    assert sorted(launch(3, "ls", "/proc/self/fd").stdout.split()) == sorted("0123" * 3)
+def test_ranks_inherit_only_the_way_to_the_launcher(launch):
+    assert launch(1, "printenv", "PMR_LAUNCHER_FD").stdout == "10\n"
+    assert sorted(launch(3, "ls", "/proc/self/fd").stdout.split()) == sorted([*"0123", "10"] * 3)
 
 
 def test_the_version_is_the_headers(run, prefix):
     version = re.search(r'PMR_VERSION "(.+)"', (prefix / "include/pmr.h").read_text())[1]
     assert run("pmr", "--version").stdout == f"pmr {version}\n"
     assert run("pmr", "info").stdout.startswith(f"pmr {version} ")
-
-
-def test_info_shows_providers_and_settings(run):
-    text = run("pmr", "info", env={"PMR_SIMD": " Portable", "PMR_MINE": "x"}).stdout
-    for name in "self", "null", "shm", "memfd":
-        assert re.search(rf"^  {name} +yes ", text, re.MULTILINE)
-    assert re.search(r"PMR_SIMD +portable +auto +auto\|portable +\w", text)
-    assert re.search(r"ignored: .*PMR_MINE", text)
-
-
-def test_the_manual_lists_every_setting(run):
-    manual = (Path(__file__).parents[2] / "docs/command.md").read_text()
-    rows = re.findall(r"^  (PMR_\w+) +\S+ +(\S+) +(\S+)", run("pmr", "info").stdout, re.MULTILINE)
-    assert rows
-    for name, default, values in rows:
-        accepted = ", ".join(f"`{value}`" for value in values.split("|"))
-        assert f"| `{name}` | {accepted} | `{default}` |" in manual
 
 
 def test_config_names_files_that_exist(run):

@@ -1,15 +1,23 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"runtime"
+	"slices"
+	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"github.com/spf13/cobra"
 
+	"pmr/core/internal/control/gate"
+	"pmr/core/internal/provider/ofi"
+	"pmr/core/internal/provider/verbs"
 	"pmr/core/internal/settings"
+	"pmr/core/internal/topology"
 )
 
 func infoCommand() *cobra.Command {
@@ -18,13 +26,15 @@ func infoCommand() *cobra.Command {
 		Short: "Show the version, what works on this host, and every setting",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			_, _ = fmt.Fprint(table, describeInstallation(), describeProviders(), describeSettings(os.Environ()))
-			if err := table.Flush(); err != nil {
-				return failed(err)
+			chosen, badSetting := settings.Load(os.Environ())
+			if badSetting != nil {
+				chosen = settings.Defaults()
 			}
-			_, err := settings.Load(os.Environ())
-			return failed(err)
+			switches, badFile := describeTopology(chosen.Topology)
+			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+			_, _ = fmt.Fprint(table, describeInstallation(), describeProviders(chosen), describeHost(), switches,
+				describeSettings(os.Environ()))
+			return failed(errors.Join(table.Flush(), badSetting, badFile))
 		},
 	}
 }
@@ -37,22 +47,73 @@ func describeInstallation() string {
 	return text
 }
 
-func describeProviders() string {
-	works := func(err error, use string) string {
-		if err != nil {
-			return "no\t" + err.Error()
-		}
-		return "yes\t" + use
+// row is a table's line on something that works for a use, or does not for a cause.
+func row(name, use string, cause error) string {
+	if cause != nil {
+		return "  " + name + "\tno\t" + cause.Error() + "\n"
 	}
-	memfd := probeMemfd()
-	return "\nProviders\n" +
-		"  self\t" + works(nil, "a rank to itself") + "\n" +
-		"  null\t" + works(nil, "the null rank") + "\n" +
-		"  shm\t" + works(memfd, "ranks on this host") + "\n" +
-		"\nThis host\n" +
-		"  memfd\t" + works(memfd, "shared memory that leaves no file") + "\n" +
-		"  Cross-Memory Attach\t" + works(probeCMA(), "large messages in one copy") + "\n" +
-		"  AVX2\t" + works(probeAVX2(), "vector kernels for reductions") + "\n"
+	return "  " + name + "\tyes\t" + use + "\n"
+}
+
+func describeProviders(chosen settings.Settings) string {
+	describers := map[string]func(settings.Settings) (string, error){
+		"shm":   func(settings.Settings) (string, error) { return "ranks on this host", probeMemfd() },
+		"verbs": verbs.Describe,
+		"ofi":   ofi.Describe,
+		"tcp":   describeTCP,
+		"mpi": func(settings.Settings) (string, error) {
+			return "in a program that joins through its own MPI, by pmr_comm_from_mpi or pmr.from_mpi4py", nil
+		},
+	}
+	text := "\nProviders\n" + row("self", "a rank to itself", nil) + row("null", "the null rank", nil)
+	for _, name := range settings.Defaults().Providers {
+		use, err := describers[name](chosen)
+		text += row(name, use, err)
+	}
+	if chosen.ChosenBy != "" {
+		text += fmt.Sprintf("  %s allows only %s between distinct ranks\n", chosen.ChosenBy, strings.Join(chosen.Providers, " and "))
+	}
+	return text
+}
+
+// describeTCP lists the addresses that a job across hosts would listen on.
+func describeTCP(chosen settings.Settings) (string, error) {
+	locals, err := gate.Locals()
+	if err == nil {
+		locals, err = gate.Choose(locals, chosen.TCPInterface, true)
+	}
+	var addresses []string
+	for _, local := range locals {
+		addresses = append(addresses, local.Interface+" "+local.Prefix.Addr().String())
+	}
+	return strings.Join(addresses, ", "), err
+}
+
+func describeHost() string {
+	return "\nThis host\n" +
+		row("memfd", "shared memory that leaves no file", probeMemfd()) +
+		row("Cross-Memory Attach", "large messages in one copy", probeCMA()) +
+		row("AVX2", "vector kernels for reductions", probeAVX2())
+}
+
+func describeTopology(path string) (string, error) {
+	file, err := topology.Load(path)
+	if file == nil {
+		return "", err
+	}
+	name, err := os.Hostname()
+	if err != nil {
+		return "", err
+	}
+	text := "\nTopology of " + name + "\n"
+	if !file.Lists(name) {
+		return text + "  the file does not list this host\n", nil
+	}
+	switches := file.Site(name, 0).Switches
+	for _, port := range slices.Sorted(maps.Keys(switches)) {
+		text += "  " + port + "\tis on " + switches[port] + "\n"
+	}
+	return text, nil
 }
 
 func describeSettings(environ []string) string {
@@ -61,10 +122,18 @@ func describeSettings(environ []string) string {
 		value, err := declared.Value(environ)
 		if err != nil {
 			value = fmt.Sprintf("%q (invalid)", settings.Lookup(environ, declared.Name))
+		} else if !strconv.CanBackquote(value) || strings.ContainsAny(value, " \t") {
+			value = strconv.Quote(value)
 		}
 		text += fmt.Sprintf("  %s\t%s\t%s\t%s\t%s\n", declared.Name, value, declared.Default, declared.Accepts, declared.Help)
 	}
-	if ignored := settings.Ignored(environ); len(ignored) > 0 {
+	ignored := settings.Ignored(environ)
+	for i, name := range ignored {
+		if meant := settings.Resembled(name); meant != "" {
+			ignored[i] += " (did you mean " + meant + "?)"
+		}
+	}
+	if len(ignored) > 0 {
 		text += "\nNot pmr's, and ignored: " + strings.Join(ignored, ", ") + "\n"
 	}
 	return text

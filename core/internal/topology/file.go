@@ -6,7 +6,6 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -23,11 +22,6 @@ const (
 	maxFileBytes = 8 << 20
 	maxNameBytes = 255
 	lineForm     = "HOST PORT SWITCH, as in `node01 mlx5_0:1 switch1`"
-)
-
-var (
-	hostForm = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*$`)
-	portForm = regexp.MustCompile(`^[a-z0-9_][a-z0-9_.-]*([:/][1-9][0-9]*)?$`)
 )
 
 // entry is a line that puts a port on a switch.
@@ -120,10 +114,19 @@ func parseLine(line string) (entry, error) {
 	case len(fields) < 3 || strings.Contains(fields[2], "=") ||
 		slices.ContainsFunc(fields[3:], func(field string) bool { return strings.Index(field, "=") < 1 }):
 		return entry{}, fmt.Errorf("%.80q is not three names with spaces between them; write %s", strings.TrimSpace(line), lineForm)
-	case !hostForm.MatchString(fields[0]):
+	case !isName(fields[0]):
 		return entry{}, fmt.Errorf("%q is not a host's name; give each host its own lines of %s", fields[0], lineForm)
-	case !portForm.MatchString(fields[1]):
+	case !isPort(fields[1]):
 		return entry{}, fmt.Errorf("%q is not a port; write an interface such as eth0, or an RDMA port such as mlx5_0:1", fields[1])
 	}
 	return entry{host: hostKey(fields[0]), port: fields[1], switchName: fields[2]}, nil
+}
+
+func isName(text string) bool {
+	return text != "" && text[0] != '.' && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789_.-") == ""
+}
+
+func isPort(text string) bool {
+	device, number, numbered := strings.Cut(portKey(text), ":")
+	return isName(device) && (!numbered || number != "" && number[0] != '0' && strings.Trim(number, "0123456789") == "")
 }

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/base64"
 	"strings"
+	"sync"
 )
 
 // Site is one process's place in the network. The zero value knows of no switches.
@@ -33,14 +34,14 @@ const (
 	digestLength   = 6
 )
 
-var processTag = rand.Text()
+var processTag = sync.OnceValue(rand.Text)
 
 // End describes the ports that a provider offers, best first. Choose returns indexes into them.
 // A name may repeat, as for an interface with several addresses.
 func (s Site) End(ports []string) End {
 	end := End{
 		Host: abbreviate(s.Host, maxHostInEnd), Number: s.Number, Lane: s.Lane, Ports: len(ports),
-		Tag: digest(processTag + strings.Join(ports, " ")),
+		Tag: digest(processTag() + strings.Join(ports, " ")),
 	}
 	for i, port := range ports {
 		if name := s.SwitchOf(port); name != "" {
