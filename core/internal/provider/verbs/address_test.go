@@ -47,7 +47,7 @@ func (h testHost) offer(t *testing.T) ([]port, offer) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	_, text := newOffer(ports, h.site, false)
+	_, text := newOffer(ports, h.site)
 	parsed, err := parseOffer(text)
 	if err != nil {
 		t.Fatalf("%s: %v", text, err)
@@ -164,7 +164,7 @@ func TestAnOfferHoldsAsManyPortsAsFit(t *testing.T) {
 	}
 	for least, found := range map[int][]port{32: ib, 16: roce} {
 		ports, _ := selectPorts(found, unset)
-		made, text := newOffer(ports, topology.Site{Host: "node0001"}, false)
+		made, text := newOffer(ports, topology.Site{Host: "node0001"})
 		if len(text) > provider.MaxOffer || len(made.Fabrics) < least {
 			t.Errorf("%d ports in %d bytes", len(made.Fabrics), len(text))
 		}
@@ -205,7 +205,6 @@ func TestARefusedRegistrationNamesItsCause(t *testing.T) {
 		"for verbs: ulimit -l is 8 MiB, with 1.5 MiB in use; raise it, or set": lockLimit{8 << 20, 3 << 19}.explain("", unix.ENOMEM),
 		"ulimit -l is 0 KiB; raise it":                                         lockLimit{}.explain("", unix.EPERM),
 		"cannot allocate memory; see dmesg":                                    lockLimit{bytes: unix.RLIM_INFINITY}.explain("", unix.ENOMEM),
-		"a mapped file":                                                        lockLimit{}.explain("", unix.EFAULT),
 	} {
 		if !strings.Contains(err.Error(), want) {
 			t.Errorf("%q lacks %q", err, want)
@@ -215,7 +214,7 @@ func TestARefusedRegistrationNamesItsCause(t *testing.T) {
 
 func FuzzOfferAndHandshake(f *testing.F) {
 	ports, _ := selectPorts([]port{ibPort("a", 1, "fe80::1"), rocePort("b", "10.0.0.1/24")}, unset)
-	myOffer, offerText := newOffer(ports, topology.Site{}, false)
+	myOffer, offerText := newOffer(ports, topology.Site{})
 	myHandshake, handshakeText := testHandshake(ports[1], largest, 16)
 	f.Add(offerText)
 	f.Add(handshakeText)

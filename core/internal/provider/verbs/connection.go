@@ -20,9 +20,10 @@ import (
 )
 
 const (
-	// A packet is sent again after 4.096 µs << ackTimeout, about 1 s, up to 7 times.
+	// A packet is sent again after 4.096 µs << ackTimeout, about 1 s. Soft-RoCE takes 7
+	// retries, the most, for no limit.
 	ackTimeout = 18
-	retries    = 7
+	retries    = 6
 	hopLimit   = 64
 )
 
@@ -95,11 +96,10 @@ func (c *connection) connect(portNumber, gidIndex int, firstPacket uint32, peer 
 	if err != nil {
 		return err
 	}
-	// The slots ensure that a write finds a receive. If one did not, retrying for ever would hang.
 	return c.modify(C.IBV_QP_SQ_PSN|C.IBV_QP_MAX_QP_RD_ATOMIC|C.IBV_QP_RETRY_CNT|C.IBV_QP_RNR_RETRY|C.IBV_QP_TIMEOUT,
 		C.struct_ibv_qp_attr{
 			qp_state: C.IBV_QPS_RTS, sq_psn: C.uint32_t(firstPacket), max_rd_atomic: C.uint8_t(peer.MaxReads),
-			retry_cnt: retries, rnr_retry: 6, timeout: ackTimeout,
+			retry_cnt: retries, rnr_retry: retries, timeout: ackTimeout,
 		})
 }
 

@@ -23,16 +23,12 @@ func (l lockLimit) left() uint64 { return l.bytes - min(l.held, l.bytes) }
 
 // explain words a failure to do something that locks memory.
 func (l lockLimit) explain(action string, err error) error {
-	switch {
-	case l.bytes != unix.RLIM_INFINITY && (errors.Is(err, unix.ENOMEM) || errors.Is(err, unix.EPERM)):
-		held := ""
-		if l.held > 0 {
-			held = fmt.Sprintf(", with %s in use", formatBytes(l.held))
-		}
-		return fmt.Errorf("cannot %s for verbs: ulimit -l is %s%s; raise it, %s", action, formatBytes(l.bytes), held, orTCP)
-	case errors.Is(err, unix.EFAULT), errors.Is(err, unix.EOPNOTSUPP):
-		return fmt.Errorf("cannot %s for verbs: the kernel will not pin that memory (%w), as happens with "+
-			"a mapped file or a device's memory; use a copy in ordinary memory, %s", action, err, orTCP)
+	if l.bytes == unix.RLIM_INFINITY || !errors.Is(err, unix.ENOMEM) && !errors.Is(err, unix.EPERM) {
+		return fmt.Errorf("cannot %s for verbs: %w; see dmesg for the device's reason, %s", action, err, orTCP)
 	}
-	return fmt.Errorf("cannot %s for verbs: %w; see dmesg for the device's reason, %s", action, err, orTCP)
+	held := ""
+	if l.held > 0 {
+		held = fmt.Sprintf(", with %s in use", formatBytes(l.held))
+	}
+	return fmt.Errorf("cannot %s for verbs: ulimit -l is %s%s; raise it, %s", action, formatBytes(l.bytes), held, orTCP)
 }

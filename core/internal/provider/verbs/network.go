@@ -31,7 +31,7 @@ func New(host provider.Host) (provider.Network, error) {
 		return nil, err
 	}
 	n := &network{host: host, adapters: a}
-	n.offer, n.offerText = newOffer(a.ports, host.Site, a.ringOnly)
+	n.offer, n.offerText = newOffer(a.ports, host.Site)
 	if offered := len(n.offer.Fabrics); offered < len(a.ports) {
 		host.Warn(fmt.Sprintf("verbs uses only the first %d of this host's %d ports, up to %s; choose with PMR_VERBS_DEVICE",
 			offered, len(a.ports), a.ports[offered-1].name()))
@@ -59,9 +59,6 @@ func Describe(s settings.Settings) (string, error) {
 func (n *network) Name() string { return "verbs" }
 
 func (n *network) Traits() provider.Traits {
-	if n.ringOnly {
-		return provider.Traits{ReadAhead: readAhead}
-	}
 	return provider.Traits{ReadAhead: readAhead, FetchFrom: fetchFrom}
 }
 
@@ -88,15 +85,12 @@ func (n *network) Open(_ *control.Peer, text []byte) (provider.Wire, error) {
 		n.host.Warn(r.warning)
 	}
 	p := n.ports[r.port]
-	w := &wire{node: n.host.Node, wake: n.host.Bell.Ring, port: p, gid: p.gids[r.gid]}
+	w := &wire{node: n.host.Node, wake: n.host.Bell.Ring, port: p, gid: p.gids[r.gid], ringOnly: n.ringOnly}
 	if err := w.open(n.devices[p.device]); err != nil {
 		w.Close()
 		return nil, err
 	}
-	if n.ringOnly || theirs.RingOnly {
-		return w, nil
-	}
-	return fetchingWire{w}, nil
+	return w, nil
 }
 
 func (n *network) Close() { n.keep(0) }

@@ -12,9 +12,8 @@ import (
 
 // offer tells a peer what this process's ports can reach. Their addresses go in the handshake.
 type offer struct {
-	End      topology.End
-	Fabrics  [][]fabric // for each port, one for each of its GIDs
-	RingOnly bool       `json:",omitempty"` // the program's memory must not be registered
+	End     topology.End
+	Fabrics [][]fabric // for each port, one for each of its GIDs
 }
 
 // route is a pair of ports that can talk.
@@ -26,8 +25,8 @@ type route struct {
 var errBadOffer = errors.New("the peer's verbs offer is malformed; do all ranks run the same pmr?")
 
 // newOffer offers as many leading ports as fit.
-func newOffer(ports []port, site topology.Site, ringOnly bool) (offer, []byte) {
-	made := offer{RingOnly: ringOnly}
+func newOffer(ports []port, site topology.Site) (offer, []byte) {
+	var made offer
 	var names []string
 	for _, p := range ports {
 		var fabrics []fabric
@@ -39,7 +38,7 @@ func newOffer(ports []port, site topology.Site, ringOnly bool) (offer, []byte) {
 	made.End = site.End(names)
 	text, _ := json.Marshal(made) // nothing in it can fail
 	if len(text) > provider.MaxOffer && len(ports) > 1 {
-		return newOffer(ports[:len(ports)-1], site, ringOnly)
+		return newOffer(ports[:len(ports)-1], site)
 	}
 	return made, text
 }

@@ -4,6 +4,7 @@ package verbs
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 
@@ -13,14 +14,15 @@ import (
 	"pmr/core/internal/provider"
 )
 
-// wire is a stream over a real device. It implements provider.Wire and provider.Waker.
+// wire is a stream over a real device. It implements provider.Wire, Waker and Fetcher.
 type wire struct {
 	stream
-	node *control.Node
-	wake func()
-	port port
-	gid  gid
-	mine handshake
+	node     *control.Node
+	wake     func()
+	port     port
+	gid      gid
+	mine     handshake
+	ringOnly bool
 
 	domain     *domain
 	in, out    ringMemory
@@ -92,25 +94,28 @@ func (w *wire) Close() {
 	}
 }
 
-// fetchingWire is a wire that is a provider.Fetcher too.
-type fetchingWire struct{ *wire }
-
-func (w fetchingWire) Register(address, bytes uintptr, receives bool) (provider.Registration, error) {
+// Register leaves to the ring what cannot be pinned, such as a mapped file.
+func (w *wire) Register(address, bytes uintptr, receives bool) (provider.Registration, error) {
+	if w.ringOnly {
+		return nil, nil
+	}
 	access := forPeerRead
 	if receives {
 		access = forFetching
 	}
 	r, err := w.domain.register(address, bytes, access)
-	if err != nil {
+	if errors.Is(err, unix.EFAULT) || errors.Is(err, unix.EOPNOTSUPP) {
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	return r, nil
 }
 
-func (w fetchingWire) Fetch(to provider.Registration, source provider.Source, bytes uintptr) {
+func (w *wire) Fetch(to provider.Registration, source provider.Source, bytes uintptr) {
 	w.fetch(&to.(*registration).target, source, bytes)
 }
 
-func (w fetchingWire) Fetched(to provider.Registration) (bool, error) {
+func (w *wire) Fetched(to provider.Registration) (bool, error) {
 	return w.fetched(&to.(*registration).target)
 }
