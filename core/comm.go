@@ -2,22 +2,20 @@ package core
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
-	"golang.org/x/sys/unix"
-
 	"pmr/core/internal/boot"
+	"pmr/core/internal/collective"
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
+	"pmr/core/internal/relay"
 	"pmr/core/internal/transfer"
 )
 
@@ -33,6 +31,13 @@ type Comm struct {
 	addresses []control.Address
 	crowded   bool
 
+	placement   collective.Placement
+	inRankOrder bool // as the placement says
+
+	routes       []route        // by rank; nil if all ranks share memory
+	sharesMemory bool           // some ranks may use shm
+	borrowed     *relay.Network // the host's, if it carries data
+
 	timeoutBits atomic.Uint64 // seconds, as a float64
 	notice      atomic.Pointer[notice]
 	freed       atomic.Bool
@@ -44,27 +49,26 @@ type Comm struct {
 	collectives collectives
 }
 
-// card is what each rank tells all others when a communicator is made.
-type card struct {
-	Address control.Address
-	CPUs    unix.CPUSet
-	Context uint64 // rank 0's counts
-}
-
-func (s *session) newComm(caller Caller, job boot.Job) (*Comm, error) {
+// newComm makes a communicator of a job's ranks. host, unless nil, can carry its data.
+func (s *session) newComm(caller Caller, job boot.Job, host Host) (_ *Comm, err error) {
 	c := &Comm{session: s, job: job, rank: job.Rank()}
 	c.timeoutBits.Store(math.Float64bits(math.Inf(1)))
 	cards, err := c.swapCards(caller)
 	if err != nil {
 		return nil, err
 	}
-	c.context, c.crowded = cards[0].Context, isCrowded(cards, c.rank)
-	for rank, card := range cards {
-		if !s.endpoint.Reaches(s.endpoint.Node.Peer(card.Address)) {
-			return nil, c.fail(fault.Launch, "rank %d is on another host or in another network namespace, "+
-				"and no provider reaches it; run all ranks on one host", rank)
-		}
+	c.context, c.crowded, c.placement = cards[0].Context, isCrowded(cards, c.rank), s.place(cards)
+	c.inRankOrder = c.placement.InRankOrder()
+	for _, card := range cards {
 		c.addresses = append(c.addresses, card.Address)
+	}
+	defer func() {
+		if err != nil {
+			c.returnNetwork(caller)
+		}
+	}()
+	if err := c.findRoutes(caller, cards, host); err != nil {
+		return nil, err
 	}
 
 	record, err := commPool.Get()
@@ -83,61 +87,24 @@ func (s *session) newComm(caller Caller, job boot.Job) (*Comm, error) {
 	return c, nil
 }
 
-func (c *Comm) swapCards(caller Caller) ([]card, error) {
-	mine := card{Address: c.session.endpoint.Node.Address(), Context: rand.Uint64()}
-	_ = unix.SchedGetaffinity(0, &mine.CPUs) // an empty set counts as a core of its own
-	blob, err := json.Marshal(mine)
-	if err != nil {
-		return nil, err
-	}
-	blobs, err := c.job.Allgather(blob, func() error {
-		if ReserveStack(); caller.Interrupts() {
-			return c.fail(fault.Interrupted, "interrupted while waiting for the other ranks to start")
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	cards := make([]card, len(blobs))
-	for rank := range cards {
-		if err := json.Unmarshal(blobs[rank], &cards[rank]); err != nil {
-			return nil, c.fail(fault.Launch, "cannot read rank %d's address (%v); run one version of pmr on all ranks", rank, err)
-		}
-	}
-	return cards, nil
-}
-
-// isCrowded reports whether the ranks that may run on this rank's cores outnumber their cores.
-func isCrowded(cards []card, rank int) bool {
-	var cores unix.CPUSet
-	rivals, mine := 0, &cards[rank]
-	for i := range cards {
-		other, shared := &cards[i], false
-		for word := range mine.CPUs {
-			shared = shared || mine.CPUs[word]&other.CPUs[word] != 0
-		}
-		if shared && other.Address.Host == mine.Address.Host {
-			rivals++
-			for word := range cores {
-				cores[word] |= other.CPUs[word]
-			}
-		}
-	}
-	return rivals > cores.Count()
-}
-
 // Rank returns this process's rank.
 func (c *Comm) Rank() int { return c.rank }
 
 // Size returns the number of ranks.
 func (c *Comm) Size() int { return len(c.addresses) }
 
-func (c *Comm) peer(rank int) *control.Peer {
+func (c *Comm) target(rank int) transfer.Target {
+	to := transfer.Target{Rank: rank}
 	if rank == NullRank {
-		return nil
+		return to
 	}
-	return c.session.endpoint.Node.Peer(c.addresses[rank])
+	to.Peer = c.session.endpoint.Node.Peer(c.addresses[rank])
+	if c.routes != nil {
+		if to.Route = c.routes[rank].Route; c.routes[rank].location != nil {
+			to.Peer.Locate(c.routes[rank].location)
+		}
+	}
+	return to
 }
 
 // SetTimeout limits each wait. Infinity is no limit.
@@ -180,8 +147,15 @@ func (c *Comm) Free(caller Caller) (err error) {
 	c.session.endpoint.Release(caller, c.context)
 	c.collectives.release()
 	commPool.Put(uintptr(unsafe.Pointer(c.state)))
+	c.returnNetwork(caller)
 	c.job.Close()
 	return err
+}
+
+func (c *Comm) returnNetwork(caller Caller) {
+	if c.borrowed != nil {
+		c.session.endpoint.CloseNetworks(caller, c.borrowed)
+	}
 }
 
 func rankName(rank int) string {

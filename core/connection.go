@@ -35,7 +35,7 @@ func (c *Comm) Connect(caller Caller, peer int, sendID, receiveID int32) (*Conne
 		key: provider.Key{Context: c.context, Send: sendID, Receive: receiveID},
 	}
 	var err error
-	if n.link, err = c.session.endpoint.Connect(c.peer(peer), peer, n.key); err != nil {
+	if n.link, err = c.session.endpoint.Connect(caller, c.target(peer), n.key); err != nil {
 		return nil, c.wrap(err)
 	}
 	if !n.link.Lock(caller) {
@@ -46,7 +46,7 @@ func (c *Comm) Connect(caller Caller, peer int, sendID, receiveID int32) (*Conne
 		n.link.State.Divert(direct.Failed)
 	}
 	if err := n.register(direct.OtherKind, nil, n); err != nil {
-		n.link.Close()
+		n.link.Close(caller)
 		return nil, c.wrap(err)
 	}
 	n.link.Unlock(Caller{}) // the thread that first uses it owns it
@@ -69,7 +69,7 @@ func (n *Connection) Free(caller Caller) error {
 		for w := range n.windows {
 			w.detach("its connection was freed")
 		}
-		n.link.Close()
+		n.link.Close(caller)
 	}
 	return err
 }

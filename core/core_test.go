@@ -24,36 +24,58 @@ func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 // roundTable is a job whose ranks are goroutines.
 type roundTable struct {
+	size int
+
+	mu     sync.Mutex
+	rounds []*tableRound
+}
+
+type tableRound struct {
 	blobs   [][]byte
 	arrived sync.WaitGroup
 }
 
 type seat struct {
 	*roundTable
-	rank int
+	rank  int
+	round *int
 }
 
 func (s seat) Rank() int       { return s.rank }
-func (s seat) Size() int       { return len(s.blobs) }
+func (s seat) Size() int       { return s.size }
 func (seat) Blame([]int)       {}
 func (seat) Abort(int, string) { panic("aborted") }
 func (seat) Close()            {}
 
 func (s seat) Allgather(mine []byte, _ func() error) ([][]byte, error) {
-	s.blobs[s.rank] = mine
-	s.arrived.Done()
-	s.arrived.Wait()
-	return s.blobs, nil
+	s.mu.Lock()
+	if len(s.rounds) == *s.round {
+		s.rounds = append(s.rounds, &tableRound{blobs: make([][]byte, s.size)})
+		s.rounds[*s.round].arrived.Add(s.size)
+	}
+	round := s.rounds[*s.round]
+	s.mu.Unlock()
+	*s.round++
+	round.blobs[s.rank] = mine
+	round.arrived.Done()
+	round.arrived.Wait()
+	return round.blobs, nil
 }
 
+// onRanks runs a job through shared memory, and another through sockets.
 func onRanks(t *testing.T, size int, body func(*Process, *Comm)) {
-	table := &roundTable{blobs: make([][]byte, size)}
-	table.arrived.Add(size)
+	for _, name := range []string{"shm", "tcp"} {
+		t.Run(name, func(t *testing.T) { runJob(t, size, []string{"PMR_PROVIDER=" + name}, body) })
+	}
+}
+
+func runJob(t *testing.T, size int, environ []string, body func(*Process, *Comm)) {
+	table := &roundTable{size: size}
 	var ranks sync.WaitGroup
 	for rank := range size {
 		ranks.Go(func() {
 			var p Process
-			comm, err := p.join(Caller{}, nil, seat{table, rank})
+			comm, err := p.join(Caller{}, environ, seat{table, rank, new(int)}, nil)
 			if expect(t, fault.None, err) && expect(t, fault.None, comm.SetTimeout(60)) {
 				body(&p, comm)
 			}

@@ -18,17 +18,23 @@ func (w *Window) Init(caller Caller) error {
 	if w.state.Phase > direct.Tested {
 		return w.outOfOrder("was given init twice; post it and wait for it first")
 	}
-	w.state.Init()
+	w.connection.link.Init(w.state)
+	w.connection.link.Push(caller)
 	return nil
 }
 
 // Post starts the transfer.
-func (w *Window) Post(caller Caller) error {
+func (w *Window) Post(caller Caller) error { return w.post(caller, true) }
+
+// post may leave the push to a later window's, so that their messages leave together.
+func (w *Window) post(caller Caller, push bool) error {
 	if err := w.lockToStart(caller); err != nil {
 		return err
 	}
-	defer w.unlock(caller)
-	w.connection.link.Post(w.state, w.state.Bytes)
+	if w.connection.link.Post(w.state, w.state.Bytes); push {
+		w.connection.link.Push(caller)
+	}
+	w.unlock(caller)
 	return nil
 }
 
@@ -46,6 +52,7 @@ func (w *Window) PostBytes(caller Caller, bytes uintptr) error {
 			bytes, s.Bytes, s.ElementBytes)
 	}
 	w.connection.link.Post(w.state, bytes)
+	w.connection.link.Push(caller)
 	return nil
 }
 
@@ -105,19 +112,19 @@ func (g *windowGoal) Poll(caller Caller) (direct.Progress, error) {
 	if !w.state.Pending() && w.state.Phase != direct.Tested {
 		return direct.Stalled, w.outOfOrder("is not pending; post it before a wait or a test")
 	}
-	return w.advance()
+	return w.advance(caller)
 }
 
 // advance needs the link's lock.
-func (w *Window) advance() (direct.Progress, error) {
+func (w *Window) advance(caller Caller) (direct.Progress, error) {
 	if !w.state.Pending() || w.state.Complete {
 		return direct.Finished, nil
 	}
-	moved := w.connection.link.Advance()
+	moved := w.connection.link.Advance(caller)
 	if moved || w.state.Complete {
 		return transfer.ProgressOf(moved, w.state.Complete), nil
 	}
-	if err := w.connection.link.Stranded(); err != nil {
+	if err := w.connection.link.Stranded(caller); err != nil {
 		return direct.Stalled, w.connection.comm.wrap(err)
 	}
 	return direct.Stalled, w.connection.comm.revoked()
@@ -128,15 +135,30 @@ func (w *Window) collect(caller Caller, phase direct.Phase) error {
 	if err := w.lock(caller); err != nil {
 		return err
 	}
-	defer w.unlock(caller)
 	s, n := w.state, w.connection
 	pending := s.Pending()
-	if !pending && s.Phase != direct.Tested {
+	if pending || s.Phase == direct.Tested {
+		s.Collect(phase)
+	}
+	if !pending || s.Fault == fault.None {
+		w.unlock(caller)
 		return nil
 	}
-	if s.Collect(phase); !pending {
-		return nil
+	err := w.explainFault()
+	w.unlock(caller)
+	if err.Code != fault.PeerFailed {
+		return err
 	}
+	n.comm.session.endpoint.Node.CatchUp()
+	if err := n.comm.revoked(); err != nil { // the likelier cause of the peer's leaving
+		return err
+	}
+	return n.comm.blame(err, n.peer)
+}
+
+// explainFault needs the link's lock.
+func (w *Window) explainFault() *Error {
+	s, n := w.state, w.connection
 	switch s.Fault {
 	case fault.Truncated:
 		return n.comm.fail(s.Fault, "rank %d sent %d bytes, but the window for %s holds %d; the message was dropped, "+
@@ -144,12 +166,6 @@ func (w *Window) collect(caller Caller, phase direct.Phase) error {
 	case fault.Mismatch:
 		return n.comm.fail(s.Fault, "rank %d sent %v, but the window for %s holds %v; the message was dropped, "+
 			"so use one type on both sides", n.peer, s.Arrived, w, s.Identity())
-	case fault.PeerFailed:
-		n.comm.session.endpoint.Node.CatchUp()
-		if err := n.comm.revoked(); err != nil { // the likelier cause of the peer's leaving
-			return err
-		}
-		return n.comm.peerFailed([]int{n.peer}, "%s cannot complete, because that rank %s", w, departure(n.link))
 	}
-	return nil
+	return n.comm.fail(fault.PeerFailed, "%s cannot complete, because that rank %s", w, departure(n.link))
 }

@@ -39,17 +39,19 @@ func (c *Comm) fail(code fault.Code, format string, args ...any) *Error {
 // wrap names this rank in another's error.
 func (c *Comm) wrap(err error) error { return fmt.Errorf("rank %d: %w", c.rank, err) }
 
-// peerFailed also tells the launcher, which then names the cause and not its victim.
-func (c *Comm) peerFailed(ranks []int, format string, args ...any) *Error {
+// blame names the ranks in an error, and to the launcher, which then names the cause and not its victim.
+func (c *Comm) blame(err *Error, ranks ...int) *Error {
 	c.job.Blame(ranks)
-	err := c.fail(fault.PeerFailed, format, args...)
 	err.Ranks = ranks
 	return err
 }
 
-// departure says why a link's peer will not answer.
+// departure says why a link's peer will not answer. It needs the link's lock.
 func departure(link *transfer.Link) string {
-	if link.Fate() == control.Died {
+	switch fate, cause := link.Fate(); {
+	case cause != nil:
+		return cause.Error()
+	case fate == control.Died:
 		return "died or exited"
 	}
 	return "ended or closed its side"

@@ -9,6 +9,7 @@ import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
+	"pmr/core/internal/relay"
 	"pmr/core/internal/transfer"
 )
 
@@ -19,6 +20,7 @@ type Exchange struct {
 	named
 	process *Process
 	windows []*Window
+	pushes  []bool                 // by window: it is the last that a wire carries, so all on that wire leave together
 	awaited atomic.Pointer[Window] // the first that was incomplete at the last poll
 
 	guard   transfer.Guard
@@ -40,6 +42,13 @@ func (p *Process) NewExchange(handles []Handle) (*Exchange, error) {
 		}
 		listed[handle] = i
 		e.windows = append(e.windows, w)
+	}
+	e.pushes = make([]bool, len(e.windows))
+	pushed := map[*relay.Wire]bool{}
+	for i, w := range slices.Backward(e.windows) {
+		if channel := w.connection.link.Relayed; channel != nil {
+			e.pushes[i], pushed[channel.Wire()] = !pushed[channel.Wire()], true
+		}
 	}
 	record, err := exchangePool.Get()
 	if err != nil {
@@ -104,8 +113,8 @@ func (e *Exchange) Start(caller Caller) error {
 	if _, err := e.swapStarted(caller, true); err != nil {
 		return err
 	}
-	for _, w := range e.windows {
-		if err := w.Post(caller); err != nil {
+	for i, w := range e.windows {
+		if err := w.post(caller, e.pushes[i]); err != nil {
 			return err
 		}
 	}
@@ -177,7 +186,7 @@ func (e *exchangeGoal) Poll(caller Caller) (direct.Progress, error) {
 		err := w.lock(caller)
 		progress := direct.Stalled
 		if err == nil {
-			progress, err = w.advance()
+			progress, err = w.advance(caller)
 			if w.state.Pending() && w.state.Fault == fault.PeerFailed && failed == nil {
 				failed = w
 			}

@@ -1,10 +1,10 @@
 package core
 
 import (
-	"pmr/core/internal/collective"
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/transfer"
 )
 
 const noticeTopic = "notice"
@@ -66,11 +66,12 @@ func (c *Comm) spreadLocked(n *notice) {
 		return
 	}
 	peers := c.session.endpoint.Peers(c.context)
-	for _, rank := range collective.Partners(c.rank, c.Size()) {
-		peers[c.peer(rank)] = true
+	for _, rank := range c.placement.Partners(c.rank) {
+		to := c.target(rank)
+		peers[to.Peer] = to.Route
 	}
-	for peer := range peers {
-		_ = peer.Send(noticeTopic, n, control.NoFile) // one that is not told fails when this rank ends
+	for peer, route := range peers { // one that is not told fails when this rank ends
+		_ = c.session.endpoint.Tell(transfer.Target{Peer: peer, Route: route}, noticeTopic, n)
 	}
 	c.notice.Store(n)
 	c.state.Divert(direct.Failed)
@@ -91,7 +92,7 @@ func (c *Comm) doomed(sequence uint32) error {
 	case !n.covers(sequence):
 		return nil
 	case n.Code == fault.PeerFailed:
-		return c.peerFailed(n.Ranks, "%s", n.Cause)
+		return c.blame(c.fail(fault.PeerFailed, "%s", n.Cause), n.Ranks...)
 	case n.Code == fault.Mismatch && n.Sequence == sequence:
 		return c.fail(fault.Mismatch, "%s; all ranks must make the same call", n.Cause)
 	}

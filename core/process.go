@@ -7,13 +7,9 @@ import (
 	"time"
 
 	"pmr/core/internal/boot"
-	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
-	"pmr/core/internal/provider"
-	"pmr/core/internal/provider/null"
-	"pmr/core/internal/provider/self"
-	"pmr/core/internal/provider/shm"
+	"pmr/core/internal/provider/mpi"
 	"pmr/core/internal/settings"
 	"pmr/core/internal/transfer"
 )
@@ -25,34 +21,6 @@ type Process struct {
 	mu      sync.Mutex
 	session *session
 	world   *Comm
-}
-
-// session lasts from the first communicator to Finalize.
-type session struct {
-	settings.Settings
-	endpoint *transfer.Endpoint
-	joining  int // communicators being made; guarded by the process's mu
-
-	mu      sync.Mutex
-	comms   map[uint64]*Comm
-	notices map[uint64][]*notice // for communicators that are still being made here
-}
-
-func openSession(environ []string) (*session, error) {
-	chosen, err := settings.Load(environ)
-	if err != nil {
-		return nil, err
-	}
-	endpoint, err := transfer.Open(func(host provider.Host) []provider.Provider {
-		return []provider.Provider{null.New(host), self.New(host), shm.New(host, chosen.CMA)}
-	}, chosen.Debug)
-	if err != nil {
-		return nil, err
-	}
-	s := &session{Settings: chosen, endpoint: endpoint, comms: map[uint64]*Comm{}, notices: map[uint64][]*notice{}}
-	control.Handle(endpoint.Node, noticeTopic, s.takeNotice)
-	endpoint.Start()
-	return s, nil
 }
 
 // Init joins the job that environ describes, or returns the world that was joined before.
@@ -74,7 +42,7 @@ func (p *Process) Init(caller Caller, environ []string) (*Comm, error) {
 	if err != nil {
 		return nil, err
 	}
-	if world, err = p.join(caller, environ, job); err == nil {
+	if world, err = p.join(caller, environ, job, nil); err == nil {
 		p.mu.Lock()
 		p.world = world
 		p.mu.Unlock()
@@ -92,11 +60,11 @@ func (p *Process) CommFromHost(caller Caller, environ []string, host Host) (*Com
 		return nil, fault.New(fault.Launch, "pmr run started %d ranks, but MPI sees each as a job of its own; "+
 			"start the program with mpirun, or use pmr's init in place of the MPI communicator", started)
 	}
-	return p.join(caller, environ, boot.FromHost(host))
+	return p.join(caller, environ, boot.FromHost(host), host)
 }
 
-// join takes the job over. If it fails, it leaves the process as it found it.
-func (p *Process) join(caller Caller, environ []string, job boot.Job) (comm *Comm, err error) {
+// join takes the job over. If it fails, it leaves the process as it found it. host may be nil.
+func (p *Process) join(caller Caller, environ []string, job boot.Job, host Host) (comm *Comm, err error) {
 	p.mu.Lock()
 	if p.session == nil {
 		p.session, err = openSession(environ)
@@ -111,7 +79,7 @@ func (p *Process) join(caller Caller, environ []string, job boot.Job) (comm *Com
 		return nil, err
 	}
 
-	if comm, err = s.newComm(caller, job); err != nil {
+	if comm, err = s.newComm(caller, job, host); err != nil {
 		job.Close()
 	}
 	p.mu.Lock()
@@ -132,6 +100,15 @@ func (p *Process) Finalize(caller Caller) error {
 		return fault.New(fault.State, "an init is still waiting for the other ranks; let it finish before finalize")
 	}
 	return p.finalizeLocked(caller)
+}
+
+// FinalizeBorrowers frees the communicators whose data another library carries, as that one ends.
+func (p *Process) FinalizeBorrowers(caller Caller) (err error) {
+	for _, comm := range all(func(c *Comm) bool { return c.borrowed != nil }) {
+		err = cmp.Or(err, unlessFreed(comm.Free(caller)))
+	}
+	mpi.Finish()
+	return err
 }
 
 func (p *Process) finalizeLocked(caller Caller) (err error) {

@@ -2,7 +2,6 @@ package core
 
 import (
 	"fmt"
-	"slices"
 
 	"pmr/core/internal/collective"
 	"pmr/core/internal/direct"
@@ -21,6 +20,8 @@ type run struct {
 	operands  []byte // copies for the reducer
 
 	program     *direct.Program
+	stage       uintptr // that program's
+	agreeing    bool    // it has yet to begin; see beginOrdered
 	done, bytes uintptr // before the current segment, and in it
 	result      uintptr // where the current segment's result forms
 	signature   direct.Signature
@@ -33,7 +34,7 @@ func (c *Comm) perform(caller Caller, q *request, reducer Reducer) error {
 	if !c.guard.Lock(caller) {
 		return errFreed(c)
 	}
-	err := c.begin(q, reducer)
+	err := c.begin(caller, q, reducer)
 	c.guard.Unlock(caller)
 	if err != nil {
 		return c.wrap(err)
@@ -41,13 +42,19 @@ func (c *Comm) perform(caller Caller, q *request, reducer Reducer) error {
 	return c.finish(caller)
 }
 
-func (c *Comm) begin(q *request, reducer Reducer) error {
-	s, r := c.state, &c.collectives.run
+func (c *Comm) begin(caller Caller, q *request, reducer Reducer) (err error) {
+	s, k, r := c.state, &c.collectives, &c.collectives.run
 	if s.Running {
 		return fault.New(fault.State, "another collective is running on this communicator; call them one at a time")
 	}
 	if s.Whole.First == 0 {
-		if err := c.prepare(); err != nil {
+		if err := c.prepare(caller); err != nil {
+			return err
+		}
+	}
+	ordered := q.kind == direct.AllreduceFunction && !c.inRankOrder
+	if ordered && k.ordered.stage == 0 {
+		if k.ordered, err = c.layOut(caller, collective.Flat(c.Size()), ringBytes); err != nil {
 			return err
 		}
 	}
@@ -62,8 +69,22 @@ func (c *Comm) begin(q *request, reducer Reducer) error {
 		s.Begin(0)
 	}
 	r.signature, r.reducer, r.program, r.beganDirect, r.done = s.Signature, reducer, s.ProgramFor(r.in.Bytes), false, 0
-	c.beginSegment()
+	if r.stage, r.agreeing = k.placed.stage, ordered; ordered {
+		s.BeginSegment(&s.Whole, 0, 0, 0)
+	} else {
+		c.beginSegment()
+	}
 	return nil
+}
+
+// beginOrdered follows an empty run of the usual program, in which ranks that disagree find out.
+func (c *Comm) beginOrdered() {
+	p, r := &c.collectives.ordered, &c.collectives.run
+	if r.agreeing, r.stage, r.program = false, p.stage, &p.whole; r.in.Bytes >= c.state.SliceFrom {
+		r.program = &p.sliced
+	}
+	c.state.SetScratch(p.memory.Address)
+	c.beginSegment()
 }
 
 // ResumeCollective finishes the collective that the direct entry began.
@@ -78,15 +99,15 @@ func (c *Comm) ResumeCollective(caller Caller) error {
 }
 
 func (c *Comm) beginSegment() {
-	k, r := &c.collectives, &c.collectives.run
+	r := &c.collectives.run
 	size := r.in.ElementBytes
 	r.bytes = min(r.in.Bytes-r.done, r.program.SegmentBytes/size*size)
 	in := r.in.Address + r.done
 	if r.result = r.out.Address + r.done; !r.out.Plain() {
-		r.result = k.stage
+		r.result = r.stage
 	}
 	if !r.in.Plain() {
-		in = k.stage
+		in = r.stage
 		r.in.Move(layout.Pack, in, r.bytes)
 	}
 	c.state.BeginSegment(r.program, in, r.result, r.bytes/size)
@@ -97,6 +118,10 @@ func (c *Comm) endSegment() direct.Progress {
 	r := &c.collectives.run
 	if r.beganDirect {
 		return direct.Finished
+	}
+	if r.agreeing {
+		c.beginOrdered()
+		return direct.Moved
 	}
 	if c.Size() == 1 && r.signature.Op.Logical() { // no step has turned the values into 0 and 1
 		result := offheap.At(r.result)
@@ -125,12 +150,17 @@ func (c *Comm) finish(caller Caller) error {
 			c.spread(notice{Sequence: r.signature.Sequence, Code: fault.Revoked,
 				Cause: fmt.Sprintf("rank %d gave up %s %s", c.rank, what, reasonToGiveUp(code))})
 		}
+		c.session.endpoint.PushMail(caller)
 	}
-	r.inputCopy.Unmap()
 	if c.guard.Lock(caller) {
+		if err != nil {
+			c.recallParcels(caller)
+		}
 		c.state.Running = false
+		c.state.SetScratch(c.collectives.placed.memory.Address)
 		c.guard.Unlock(caller)
 	}
+	r.inputCopy.Unmap()
 	return err
 }
 
@@ -158,91 +188,4 @@ func describe(s direct.Signature) string {
 		return fmt.Sprintf("an allreduce (a function, %s)", elements)
 	}
 	return fmt.Sprintf("an allreduce (%v, %s)", s.Op, elements)
-}
-
-type collectiveGoal Comm
-
-func (g *collectiveGoal) Poll(caller Caller) (direct.Progress, error) {
-	c := (*Comm)(g)
-	if !c.guard.Lock(caller) {
-		return direct.Stalled, errFreed(c)
-	}
-	progress, err := c.step()
-	if progress == direct.NeedsRuntime {
-		return direct.Moved, c.callReducer(caller)
-	}
-	c.guard.Unlock(caller)
-	return progress, err
-}
-
-// step answers NeedsRuntime when it is the turn of the program's own operation.
-func (c *Comm) step() (direct.Progress, error) {
-	s, r := c.state, &c.collectives.run
-	if err := c.doomed(s.Sequence); err != nil {
-		return direct.Stalled, err
-	}
-	progress := s.Advance()
-	if progress == direct.Finished {
-		return c.endSegment(), nil
-	}
-	r.awaitedRank = s.Current().Peer
-	switch wanted := s.Wanted; {
-	case progress == direct.Stalled:
-		if err := c.collectives.links[r.awaitedRank].Stranded(); err != nil {
-			return progress, c.wrap(err)
-		}
-		c.noticeDepartures()
-	case progress == direct.Moved:
-	case s.Foreign != nil:
-		c.spread(notice{Sequence: s.Sequence, Code: fault.Mismatch, Cause: fmt.Sprintf("rank %d called %s, but rank %d called %s",
-			c.rank, describe(s.Signature), r.awaitedRank, describe(direct.SignatureOf(s.Foreign)))})
-	case s.Kind == direct.AllreduceFunction:
-		return direct.NeedsRuntime, nil
-	default:
-		reduce.Portable(s.Element, s.Op, offheap.At(wanted.To), offheap.At(wanted.Left), offheap.At(wanted.Right), wanted.Count)
-		s.EndStep(wanted.Count * uintptr(s.ElementBytes))
-	}
-	return min(progress, direct.Moved), c.doomed(s.Sequence)
-}
-
-// noticeDepartures looks at every partner that the segment still needs, not only the awaited one.
-func (c *Comm) noticeDepartures() {
-	steps := c.state.Remaining()
-	for i := range steps {
-		step := &steps[i]
-		if step.Link == nil || step.Action == collective.Send && i > 0 {
-			continue
-		}
-		link := c.collectives.links[step.Peer]
-		if link.Gone() && (step.Action == collective.Send || step.Link.Ring.Peek() == nil) {
-			c.session.endpoint.Node.CatchUp() // its own notice may explain why it left, and then stands
-			c.spread(notice{Sequence: c.state.Sequence, Code: fault.PeerFailed, Ranks: []int{int(step.Peer)},
-				Cause: fmt.Sprintf("%s cannot complete, because rank %d %s", describe(c.state.Signature), step.Peer, departure(link))})
-			return
-		}
-	}
-}
-
-// callReducer releases the guard. The operation runs unlocked and on copies, so it may call pmr.
-func (c *Comm) callReducer(caller Caller) error {
-	r, wanted := &c.collectives.run, c.state.Wanted
-	bytes := wanted.Count * r.in.ElementBytes
-	const alignment = 64
-	room := (bytes + alignment - 1) &^ (alignment - 1)
-	r.operands = slices.Grow(r.operands[:0], int(2*room))
-	in, inout := r.operands[:bytes], r.operands[room:room+bytes]
-	copy(in, offheap.Bytes(wanted.Left, bytes))
-	copy(inout, offheap.Bytes(wanted.Right, bytes))
-	c.guard.Unlock(caller)
-
-	if err := r.reducer.Call(r.reducer, in, inout, wanted.Count); err != nil {
-		return c.wrap(fmt.Errorf("%w; the communicator is now revoked", err))
-	}
-	if !c.guard.Lock(caller) {
-		return errFreed(c)
-	}
-	defer c.guard.Unlock(caller)
-	copy(offheap.Bytes(wanted.To, bytes), inout)
-	c.state.EndStep(bytes)
-	return nil
 }

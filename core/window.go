@@ -96,6 +96,7 @@ func (w *Window) attach(caller Caller, region *Region) error {
 		return err
 	}
 	if err := w.register(direct.WindowKind, &w.state.Record, w); err != nil {
+		n.link.Disown(w.state)
 		return err
 	}
 	n.windows[w] = true
@@ -138,6 +139,7 @@ func (w *Window) pending(caller Caller) bool {
 
 // detach needs the link's lock.
 func (w *Window) detach(reason string) {
+	w.connection.link.Disown(w.state)
 	w.state.Link, w.detached = nil, reason
 	delete(w.connection.windows, w)
 }
@@ -163,13 +165,16 @@ func (w *Window) Free(caller Caller) (err error) {
 		return errFreed(w)
 	}
 	if link := w.connection.link; w.lock(caller) == nil {
-		locked, queued := true, w.state.Pending() && !w.state.Complete
-		if queued && w.direction == Receive {
-			link.State.Withdraw(w.state)
-		} else if queued {
+		locked := true
+		if w.state.Pending() {
 			locked, err = link.Flush(caller, w.state)
 		}
-		if locked {
+		if locked && w.detached != "" { // with its connection, meanwhile
+			w.unlock(Caller{})
+		} else if locked {
+			if w.direction == Receive && w.state.Pending() && !w.state.Complete {
+				link.State.Withdraw(w.state)
+			}
 			w.detach("it was freed")
 			w.unlock(Caller{})
 		}

@@ -63,6 +63,10 @@ int pmr_comm_from_callbacks(const pmr_host_callbacks *callbacks, pmr_comm **comm
 
 int pmr_finalize(void) { return front_loaded() ? front_call(&(core_call){.kind = CORE_FINALIZE}) : PMR_SUCCESS; }
 
+int pmr_finalize_callbacks(void) {
+  return front_loaded() ? front_call(&(core_call){.kind = CORE_FINALIZE_CALLBACKS}) : PMR_SUCCESS;
+}
+
 int pmr_abort(pmr_comm *comm, int status, const char *message) {
   if (front_loaded()) fflush(NULL);
   return front_call(&(core_call){.kind = CORE_ABORT, .handle = (uintptr_t)comm, .op = status, .data = message});

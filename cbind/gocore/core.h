@@ -49,6 +49,7 @@ typedef enum core_call_kind {
   CORE_JOIN,
   CORE_JOIN_HOST,
   CORE_FINALIZE,
+  CORE_FINALIZE_CALLBACKS,
   CORE_RELEASE_MEMORY,
   CORE_EXCHANGE_CREATE,
   /* On a communicator */

@@ -19,6 +19,8 @@ func dispatch(caller core.Caller, call *C.core_call) error {
 		return join(caller, call)
 	case kind == C.CORE_FINALIZE:
 		return process.Finalize(caller)
+	case kind == C.CORE_FINALIZE_CALLBACKS:
+		return process.FinalizeBorrowers(caller)
 	case kind == C.CORE_RELEASE_MEMORY:
 		return process.ReleaseMemory(caller, convertRegion(call.region))
 	case kind == C.CORE_EXCHANGE_CREATE:

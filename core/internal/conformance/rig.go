@@ -19,6 +19,8 @@ import (
 	"pmr/core/internal/layout"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/provider"
+	"pmr/core/internal/relay"
+	"pmr/core/internal/settings"
 	"pmr/core/internal/transfer"
 )
 
@@ -32,13 +34,18 @@ const (
 	Nobody
 )
 
-// Subject is a provider under test.
+// Subject is a provider under test. It has New or Network.
 type Subject struct {
 	New   func(provider.Host) provider.Provider
 	Reach Reach
+	// Network is called for one side of a pair, and then for the other.
+	Network func(provider.Host) (provider.Network, error)
+	// Apart puts the control plane on TCP, as between hosts.
+	Apart bool
 }
 
 const (
+	context  = 7
 	deadline = 20 * time.Second
 	sentinel = 0xa5
 	margin   = 67 // around each buffer, which so lies at an odd address
@@ -50,16 +57,50 @@ var goroutine transfer.Caller
 type process struct {
 	t        *testing.T
 	endpoint *transfer.Endpoint
-	peer     *control.Peer
+	network  *relay.Network
+	location control.Location
+	target   transfer.Target
+	ends     []*end
 	leave    func()
 }
 
 func (s Subject) open(t *testing.T) *process {
-	endpoint, err := transfer.Open(func(host provider.Host) []provider.Provider { return []provider.Provider{s.New(host)} }, false)
+	listen := control.Listen
+	if s.Apart {
+		listen = control.ListenApart
+	}
+	node, err := listen()
+	check(t, err)
+	host := provider.Host{Settings: settings.Defaults(), Warn: func(text string) { t.Log(text) }}
+	endpoint, err := transfer.Open(node, host, func(host provider.Host) []provider.Provider {
+		if s.New == nil {
+			return nil
+		}
+		return []provider.Provider{s.New(host)}
+	})
 	check(t, err)
 	endpoint.Start()
-	p := &process{t: t, endpoint: endpoint, leave: sync.OnceFunc(func() { endpoint.Close(goroutine) })}
+	p := &process{t: t, endpoint: endpoint}
+	p.leave = sync.OnceFunc(func() {
+		for _, e := range p.ends {
+			e.close()
+		}
+		if p.network != nil && p.network.Traits().Borrowed { // its communicator would close it
+			endpoint.Release(goroutine, context)
+			endpoint.CloseNetworks(goroutine, p.network)
+		}
+		endpoint.Close(goroutine)
+	})
 	t.Cleanup(p.leave)
+	if s.Network != nil {
+		network, err := s.Network(endpoint.Host)
+		check(t, err)
+		p.network = endpoint.AddNetwork(goroutine, network)
+	}
+	if s.Apart {
+		p.location, err = node.Expose(control.Exposure{})
+		check(t, err)
+	}
 	return p
 }
 
@@ -70,9 +111,24 @@ func (s Subject) pair(t *testing.T) (a, b *process) {
 		b = s.open(t)
 	}
 	if s.Reach != Nobody {
-		a.peer, b.peer = a.endpoint.Node.Peer(b.endpoint.Node.Address()), b.endpoint.Node.Peer(a.endpoint.Node.Address())
+		a.meet(b)
+		b.meet(a)
 	}
 	return a, b
+}
+
+func (p *process) meet(other *process) {
+	p.target.Peer = p.endpoint.Node.Peer(other.endpoint.Node.Address())
+	if other.location != nil {
+		p.target.Peer.Locate(other.location)
+	}
+	if p.network != nil {
+		p.target.Route = relay.Route{Network: p.network, Offer: other.network.Offer()}
+		if len(p.target.Route.Offer) > provider.MaxOffer {
+			p.t.Fatalf("an offer has %d bytes", len(p.target.Route.Offer))
+		}
+		check(p.t, p.network.Reaches(p.target.Route.Offer))
+	}
 }
 
 func check(t *testing.T, err error) {
@@ -85,13 +141,16 @@ func check(t *testing.T, err error) {
 // end is one end of a channel.
 type end struct {
 	*process
-	link *transfer.Link
+	link    *transfer.Link
+	windows []*direct.Window
 }
 
 func (p *process) connect(send, receive int32) *end {
-	link, err := p.endpoint.Connect(p.peer, 0, provider.Key{Context: 7, Send: send, Receive: receive})
+	link, err := p.endpoint.Connect(goroutine, p.target, provider.Key{Context: context, Send: send, Receive: receive})
 	check(p.t, err)
-	return &end{p, link}
+	e := &end{process: p, link: link}
+	p.ends = append(p.ends, e)
+	return e
 }
 
 func (s Subject) ends(t *testing.T) (a, b *end) {
@@ -113,7 +172,10 @@ func (e *end) close() {
 	if locked, err := e.link.Flush(goroutine, nil); err != nil {
 		e.t.Error(err)
 	} else if locked {
-		e.link.Close()
+		for _, w := range e.windows {
+			e.link.Disown(w)
+		}
+		e.link.Close(goroutine)
 	}
 }
 
@@ -156,7 +218,7 @@ func (e *end) window(receives bool, size int, o options) *window {
 	if o.region != 0 {
 		region = &provider.Region{ID: o.region, Address: mapping.Address, Bytes: mapping.Bytes, FD: fd}
 	}
-	e.locked(func() { err = e.link.Adopt(w.state, region) })
+	e.locked(func() { err, e.windows = e.link.Adopt(w.state, region), append(e.windows, w.state) })
 	check(e.t, err)
 	return w
 }
@@ -172,12 +234,15 @@ func (e *end) receiver(size int) *window { return e.window(true, size, options{}
 func (w *window) post() *window { return w.postBytes(w.state.Bytes) }
 
 func (w *window) postBytes(n uintptr) *window {
-	w.locked(func() { w.link.Post(w.state, n) })
+	w.locked(func() {
+		w.link.Post(w.state, n)
+		w.link.Push(goroutine)
+	})
 	return w
 }
 
 func (w *window) Poll(transfer.Caller) (progress direct.Progress, _ error) {
-	w.locked(func() { progress = transfer.ProgressOf(w.link.Advance(), w.state.Complete) })
+	w.locked(func() { progress = transfer.ProgressOf(w.link.Advance(goroutine), w.state.Complete) })
 	return progress, nil
 }
 

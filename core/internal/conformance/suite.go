@@ -259,7 +259,10 @@ func (s Subject) withdrawnReceives(t *testing.T) {
 	a.locked(func() {
 		b.locked(func() {
 			b.link.Post(begun.state, size)
-			b.link.Advance()
+			b.link.Advance(goroutine)
+			for start := time.Now(); begun.state.Moved == 0 && time.Since(start) < deadline; b.link.Advance(goroutine) {
+				a.link.Advance(goroutine)
+			}
 			b.link.State.Withdraw(begun.state)
 		})
 	})

@@ -13,7 +13,9 @@ import (
 // Step is a step of a schedule, with the link to its peer.
 type Step struct {
 	collective.Step
-	Link *Link
+	Link *Link // nil if there is no peer, or if Relayed
+	// Relayed says that the peer is behind a wire. Advance stops there, and its caller moves the message.
+	Relayed bool
 }
 
 // Program is a schedule laid out as adjoining Steps.
@@ -48,11 +50,16 @@ func (s *Signature) tag() uint64 {
 	return uint64(s.Sequence) | uint64(s.ElementBytes)<<32 | uint64(s.Kind)<<48 | uint64(s.Op)<<56
 }
 
-// SignatureOf reads a frame's signature.
-func SignatureOf(frame *ring.Frame) Signature {
-	tag := frame.Tag
+// Envelope returns what each message carries, but for its length.
+func (s *Signature) Envelope() ring.Envelope {
+	return ring.Envelope{Shape: ring.MakeShape(ring.Data, s.Element, 0), Total: s.Count, Tag: s.tag()}
+}
+
+// SignatureOf reads a message's signature.
+func SignatureOf(envelope ring.Envelope) Signature {
+	tag := envelope.Tag
 	return Signature{
-		Count: frame.Total, Element: frame.Shape.Element(), Sequence: uint32(tag),
+		Count: envelope.Total, Element: envelope.Shape.Element(), Sequence: uint32(tag),
 		ElementBytes: uint16(tag >> 32), Kind: CollectiveKind(tag >> 48), Op: element.Op(tag >> 56),
 	}
 }
@@ -82,6 +89,7 @@ type Comm struct {
 	buffers   [collective.Message + 1]uintptr
 	step, end uintptr
 	count     uintptr // elements in this segment
+	supplied  bool    // the current step is Relayed, and its message is in buffers
 	expected  ring.Watchlist
 }
 
@@ -103,7 +111,7 @@ func (c *Comm) KernelFor(t element.Type, op element.Op) reduce.Kernel {
 //go:nosplit
 func (c *Comm) Begin(kernel reduce.Kernel) {
 	c.Sequence++
-	c.Running, c.kernel, c.Foreign = true, kernel, nil
+	c.Running, c.kernel, c.Foreign, c.supplied = true, kernel, nil, false
 }
 
 // ProgramFor returns the program for a vector of this many bytes.
@@ -134,6 +142,19 @@ func (c *Comm) Remaining() []Step {
 	return unsafe.Slice(c.Current(), (c.end-c.step)/unsafe.Sizeof(Step{}))
 }
 
+// Operand returns the memory that the current step would send. Its length is that of the step's message.
+func (c *Comm) Operand() (address, bytes uintptr) {
+	step := c.Current()
+	first, n := step.Span.Bounds(c.count)
+	return c.buffer(step.Left) + first*uintptr(c.ElementBytes), n * uintptr(c.ElementBytes)
+}
+
+// Supply gives the current step, which is Relayed, its message.
+func (c *Comm) Supply(payload uintptr) {
+	first, _ := c.Current().Span.Bounds(c.count)
+	c.buffers[collective.Message], c.supplied = payload-first*uintptr(c.ElementBytes), true
+}
+
 // Advance runs the segment's steps until one cannot be taken.
 //
 //go:nosplit
@@ -141,6 +162,9 @@ func (c *Comm) Advance() Progress {
 	progress := Stalled
 	for ; c.step != c.end; progress = Moved {
 		step := c.Current()
+		if step.Relayed && !c.supplied {
+			return progress
+		}
 		first, n := step.Span.Bounds(c.count)
 		offset, bytes := first*uintptr(c.ElementBytes), n*uintptr(c.ElementBytes)
 		left := c.buffer(step.Left) + offset
@@ -190,7 +214,7 @@ func (c *Comm) buffer(b collective.Buffer) uintptr {
 	return c.buffers[b%collective.Buffer(len(c.buffers))]
 }
 
-// EndStep passes a Copy or Combine of this many bytes, and releases its message.
+// EndStep passes a Copy or Combine of this many bytes, and releases its message; or a Relayed Send.
 //
 //go:nosplit
 func (c *Comm) EndStep(bytes uintptr) {
@@ -198,5 +222,5 @@ func (c *Comm) EndStep(bytes uintptr) {
 		link.Ring.Release(bytes)
 		link.Ring.PeerBell().Ring()
 	}
-	c.step += unsafe.Sizeof(Step{})
+	c.step, c.supplied = c.step+unsafe.Sizeof(Step{}), false
 }

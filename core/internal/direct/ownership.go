@@ -58,6 +58,7 @@ type Detour uint32
 const (
 	Stashed Detour = 1 << iota // frames wait outside the ring
 	Failed                     // a peer is gone, or the communicator is revoked
+	Relayed                    // a collective has a partner behind a wire
 )
 
 // Ownership says which one thread may use some state through the direct entry, with no lock.

@@ -19,6 +19,12 @@ type Network interface {
 	Close()
 }
 
+// Widener is a Network that may have been made for one host alone.
+type Widener interface {
+	// Widen lets other hosts reach it, which may change its offer. It may be called again.
+	Widen() error
+}
+
 // MaxOffer limits an offer.
 const MaxOffer = 768
 
@@ -36,7 +42,7 @@ type Traits struct {
 	Callers Callers
 }
 
-// Callers is a rule on the threads that may use a network's wires.
+// Callers is a rule on the threads that may use a network's wires. Any thread may close them.
 type Callers int
 
 // The rules.
@@ -76,11 +82,17 @@ type Waker interface {
 	Arm(writes bool) bool
 }
 
+// Flusher is a Wire whose written bytes may need further Reads before they leave.
+type Flusher interface {
+	// Flushing reports whether that is so now. It costs next to nothing, and any thread may ask.
+	Flushing() bool
+}
+
 // Fetcher is a Wire that copies straight from the peer's memory into this process's.
 type Fetcher interface {
 	// Register prepares a window's memory: as the target of fetches if receives is set, and
 	// otherwise as their source, which may be read-only. It may come before Connect.
-	// Its error names the cause and the remedy.
+	// It gives nil for memory that can only go through the stream. Its error names the cause and the remedy.
 	Register(address, bytes uintptr, receives bool) (Registration, error)
 	// Fetch starts to copy the first bytes of a source, any number of them, to the start of a
 	// target. A target has one fetch at a time; fetches into different ones overlap.

@@ -18,10 +18,11 @@ var (
 
 // Pair is one end's view of a channel. One thread at a time may use it, Attach aside.
 type Pair struct {
-	_    offheap.Marker
-	out  *Segment
-	in   uintptr // *Segment
-	bell uintptr // *Bell
+	_      offheap.Marker
+	out    *Segment
+	status *Status
+	in     uintptr // *Segment
+	bell   uintptr // *Bell
 
 	sentFrames, sentBulk   uint64
 	frameLimit, bulkLimit  uint64 // from the credits as last read
@@ -31,18 +32,26 @@ type Pair struct {
 
 	// Void marks a channel to the null rank, which carries no frames.
 	Void bool
+
+	unread Status // of a pair with no segment
 }
 
 // Open sets the segment that this end writes. Frames may be sent at once.
 func (p *Pair) Open(out *Segment) {
-	p.out = out
+	p.out, p.status = out, &out.Status
 	p.frameLimit, p.bulkLimit = slotCount, BulkBytes
 	p.Attach(&absentSegment, &absentBell)
 }
 
+// OpenUnused opens a pair whose messages take another way, so that its status can still be set.
+func (p *Pair) OpenUnused() {
+	p.Open(&absentSegment)
+	p.status = &p.unread
+}
+
 // OpenVoid opens a channel to the null rank.
 func (p *Pair) OpenVoid() {
-	p.Open(&absentSegment)
+	p.OpenUnused()
 	p.Void = true
 }
 
@@ -66,7 +75,7 @@ func (p *Pair) PeerBell() *Bell { return (*Bell)(offheap.At(atomic.LoadUintptr(&
 // Status returns this end's status, to be written.
 //
 //go:nosplit
-func (p *Pair) Status() *Status { return &p.out.Status }
+func (p *Pair) Status() *Status { return p.status }
 
 // PeerStatus returns the peer's status, to be read atomically.
 //

@@ -18,6 +18,7 @@ import (
 	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/provider"
+	"pmr/core/internal/relay"
 	"pmr/core/internal/ring"
 )
 
@@ -26,17 +27,19 @@ var linkPool = offheap.Pool{RecordBytes: unsafe.Sizeof(direct.Link{})}
 // Endpoint is a process's end of all its links. It belongs to no communicator.
 type Endpoint struct {
 	Node *control.Node
+	// Host is what providers get.
+	Host provider.Host
 
 	bell      *ring.Bell
-	bellFD    int
+	hub       *relay.Hub
 	providers []provider.Provider
 	keepers   []provider.RegionKeeper
 	log       *slog.Logger
 	helper    sync.WaitGroup
 	closing   atomic.Bool
 
-	// The links that carry windows. The slice is replaced, never changed, so waits read it freely.
-	windowLinks atomic.Pointer[[]*Link]
+	// The rings that carry windows. The slice is replaced, never changed, so waits read it freely.
+	windowRings atomic.Pointer[[]*ringPath]
 
 	mu       sync.Mutex
 	links    map[linkID]*Link
@@ -49,30 +52,34 @@ type linkID struct {
 	provider.Key
 }
 
-// Open makes an endpoint, which prefers the providers in the order given. Handlers may be added
-// to its Node until Start.
-func Open(providers func(provider.Host) []provider.Provider, debug bool) (*Endpoint, error) {
+// Target is a peer, and the way to it.
+type Target struct {
+	Peer  *control.Peer // nil is the null rank
+	Rank  int           // for the log
+	Route relay.Route   // with no network, the first provider that reaches the peer serves
+}
+
+// Open makes an endpoint, which takes the node over and prefers the providers in the order given.
+// It completes host for them. Handlers may be added to the node until Start.
+func Open(node *control.Node, host provider.Host, providers func(provider.Host) []provider.Provider) (*Endpoint, error) {
 	bell, bellFD, err := offheap.Shared("pmr-bell", ring.BellBytes)
 	if err != nil {
-		return nil, err
-	}
-	node, err := control.Listen()
-	if err != nil {
-		bell.Unmap()
-		_ = unix.Close(bellFD)
+		node.Start()
+		node.Close()
 		return nil, err
 	}
 	e := &Endpoint{
-		Node: node, bell: ring.BellAt(bell.Address), bellFD: bellFD, log: slog.New(slog.DiscardHandler),
+		Node: node, bell: ring.BellAt(bell.Address), log: slog.New(slog.DiscardHandler),
 		links: map[linkID]*Link{}, connects: map[linkID]uint64{}, released: map[uint64]bool{},
 	}
-	if debug {
+	if host.Settings.Debug {
 		e.log = slog.New(slog.NewTextHandler(os.Stderr, nil))
 	}
 	// A wait on another thread may outlast Close, and sleeps on the bell.
 	runtime.AddCleanup(e, func(bell offheap.Mapping) { bell.Unmap() }, bell)
-	e.windowLinks.Store(new([]*Link))
-	e.providers = providers(provider.Host{Node: node, Bell: e.bell, BellFD: bellFD, Offered: e.offered})
+	e.windowRings.Store(new([]*ringPath))
+	host.Node, host.Bell, host.BellFD, host.Offered = node, e.bell, bellFD, e.offered
+	e.Host, e.providers, e.hub = host, providers(host), relay.NewHub(node, e.bell, e.isReleased)
 	for _, p := range e.providers {
 		if keeper, ok := p.(provider.RegionKeeper); ok {
 			e.keepers = append(e.keepers, keeper)
@@ -88,9 +95,6 @@ func (e *Endpoint) Start() {
 	e.helper.Go(e.help)
 }
 
-// Reaches reports whether some provider can connect to a peer.
-func (e *Endpoint) Reaches(peer *control.Peer) bool { return e.providerFor(peer) != nil }
-
 func (e *Endpoint) providerFor(peer *control.Peer) provider.Provider {
 	for _, p := range e.providers {
 		if p.Reaches(peer) {
@@ -101,10 +105,21 @@ func (e *Endpoint) providerFor(peer *control.Peer) provider.Provider {
 }
 
 // Connect returns the next link of this name, whose ordinal it sets. It never waits for the peer.
-// rank is the peer's, for the log.
-func (e *Endpoint) Connect(peer *control.Peer, rank int, key provider.Key) (*Link, error) {
+// Calls for one context come one at a time.
+func (e *Endpoint) Connect(c Caller, to Target, key provider.Key) (link *Link, err error) {
+	if name := (linkID{to.Peer, key}); to.Route.Network != nil {
+		link, err = e.connectOverWire(c, name, to.Route)
+	} else {
+		link, err = e.connectThroughRings(name)
+	}
+	if err == nil {
+		e.log.Info("pmr: connected", "pid", os.Getpid(), "peer", to.Rank, "provider", link.Provider, "internal", key.Internal)
+	}
+	return link, err
+}
+
+func (e *Endpoint) connectThroughRings(name linkID) (*Link, error) {
 	e.mu.Lock()
-	name := linkID{peer, key}
 	id := name
 	id.Ordinal = e.connects[name]
 	link := e.links[id]
@@ -117,10 +132,9 @@ func (e *Endpoint) Connect(peer *control.Peer, rank int, key provider.Key) (*Lin
 	}
 	e.connects[name]++
 	e.mu.Unlock()
-	if peer != nil && peer.IsSelf() { // nobody else would offer the other end
-		e.offered(peer, id.Mirror())
+	if id.peer != nil && id.peer.IsSelf() { // nobody else would offer the other end
+		e.offered(id.peer, id.Mirror())
 	}
-	e.log.Info("pmr: connected", "pid", os.Getpid(), "peer", rank, "provider", link.Provider, "internal", key.Internal)
 	return link, nil
 }
 
@@ -141,8 +155,16 @@ func (e *Endpoint) offered(peer *control.Peer, key provider.Key) {
 		e.Node.Fail(err)
 		e.bell.Ring()
 	} else if unwanted && link.Lock(Caller{}) { // the peer must learn that nobody will come
-		link.Close()
+		link.Close(Caller{})
 	}
+}
+
+func (e *Endpoint) newLink(id linkID, providerName string) (*Link, error) {
+	record, err := linkPool.Get()
+	if err != nil {
+		return nil, err
+	}
+	return &Link{State: (*direct.Link)(offheap.At(record)), Provider: providerName, endpoint: e, id: id}, nil
 }
 
 func (e *Endpoint) openLocked(id linkID) (*Link, error) {
@@ -150,24 +172,25 @@ func (e *Endpoint) openLocked(id linkID) (*Link, error) {
 	if chosen == nil || e.closing.Load() {
 		return nil, fault.New(fault.System, "no provider reaches that rank")
 	}
-	record, err := linkPool.Get()
+	link, err := e.newLink(id, chosen.Name())
 	if err != nil {
 		return nil, err
 	}
-	link := &Link{State: (*direct.Link)(offheap.At(record)), Provider: chosen.Name(), endpoint: e, id: id}
-	if link.channel, err = chosen.Open(id.peer, id.Key, &link.State.Ring); err != nil {
-		linkPool.Put(record)
+	rings := &ringPath{guard: &link.Guard, state: link.State, node: e.Node, peer: id.peer}
+	if rings.channel, err = chosen.Open(id.peer, id.Key, &link.State.Ring); err != nil {
+		linkPool.Put(uintptr(unsafe.Pointer(link.State)))
 		return nil, err
 	}
-	link.reader, _ = link.channel.(provider.Reader)
+	rings.reader, _ = rings.channel.(provider.Reader)
+	link.path = rings
 	link.Protect(&link.State.Ownership)
-	if link.Fate() != control.Alive {
+	if rings.fate() != control.Alive {
 		link.State.Divert(direct.Failed)
 	}
 	e.links[id] = link
 	if !id.Internal {
-		links := append(slices.Clone(*e.windowLinks.Load()), link)
-		e.windowLinks.Store(&links)
+		all := append(slices.Clone(*e.windowRings.Load()), rings)
+		e.windowRings.Store(&all)
 	}
 	return link, nil
 }
@@ -176,8 +199,8 @@ func (e *Endpoint) remove(link *Link) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	delete(e.links, link.id)
-	links := slices.DeleteFunc(slices.Clone(*e.windowLinks.Load()), func(l *Link) bool { return l == link })
-	e.windowLinks.Store(&links)
+	all := slices.DeleteFunc(slices.Clone(*e.windowRings.Load()), func(r *ringPath) bool { return r.state == link.State })
+	e.windowRings.Store(&all)
 }
 
 func (e *Endpoint) gone(peer *control.Peer) {
@@ -199,14 +222,14 @@ func (e *Endpoint) Divert(chosen func(peer *control.Peer, context uint64) bool) 
 	e.bell.Ring()
 }
 
-// Peers returns the other processes that a context has links to.
-func (e *Endpoint) Peers(context uint64) map[*control.Peer]bool {
+// Peers returns the other processes that a context has links to, with the routes to them.
+func (e *Endpoint) Peers(context uint64) map[*control.Peer]relay.Route {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	peers := map[*control.Peer]bool{}
-	for id := range e.links {
+	peers := map[*control.Peer]relay.Route{}
+	for id, link := range e.links {
 		if id.Context == context && id.peer != nil && !id.peer.IsSelf() {
-			peers[id.peer] = true
+			peers[id.peer] = link.route
 		}
 	}
 	return peers
@@ -218,6 +241,17 @@ func (e *Endpoint) Release(c Caller, context uint64) {
 	e.released[context] = true
 	e.mu.Unlock()
 	e.closeLinks(c, func(id linkID) bool { return id.Context == context })
+	for _, wire := range e.hub.Wires() {
+		wire.Lock()
+		wire.Release(c.ID(), context)
+		wire.Unlock()
+	}
+}
+
+func (e *Endpoint) isReleased(context uint64) bool {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	return e.released[context]
 }
 
 func (e *Endpoint) closeLinks(c Caller, chosen func(linkID) bool) {
@@ -231,7 +265,7 @@ func (e *Endpoint) closeLinks(c Caller, chosen func(linkID) bool) {
 	e.mu.Unlock()
 	for _, link := range links {
 		if link.Lock(c) {
-			link.Close()
+			link.Close(c)
 		}
 	}
 }
@@ -249,9 +283,10 @@ func (e *Endpoint) Close(c Caller) {
 	e.bell.Nudge()
 	e.helper.Wait()
 	e.closeLinks(c, func(linkID) bool { return true })
+	e.CloseNetworks(c, e.hub.Networks()...)
 	e.Node.Close()
 	for _, p := range e.providers {
 		p.Close()
 	}
-	_ = unix.Close(e.bellFD)
+	_ = unix.Close(e.Host.BellFD)
 }

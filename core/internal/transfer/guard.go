@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pmr/core/internal/direct"
+	"pmr/core/internal/relay"
 )
 
 // Caller is the thread that a call runs on. The zero value is a goroutine of our own.
@@ -14,8 +15,15 @@ type Caller struct {
 	Thread *direct.Thread
 	// Interrupted, unless nil, is asked with Token whether a wait should end.
 	Interrupted func(token uintptr) bool
-	Token       uintptr
+	// Token differs from those of the program's other threads, and from 0.
+	Token uintptr
 }
+
+// ID names the thread to a wire.
+func (c Caller) ID() relay.Thread { return relay.Thread(c.Token) }
+
+// patient returns the caller for a wait that must not be interrupted.
+func (c Caller) patient() Caller { return Caller{Thread: c.Thread, Token: c.Token} }
 
 // Interrupts reports whether the caller wants its wait to end.
 func (c Caller) Interrupts() bool { return c.Interrupted != nil && c.Interrupted(c.Token) }
@@ -26,14 +34,18 @@ const probationCalls = 64
 
 // Guard is the lock of the ordinary entry over state that the direct entry shares.
 type Guard struct {
-	mu        sync.Mutex
+	mu        *sync.Mutex
+	own       sync.Mutex
 	state     *direct.Ownership // nil once retired
 	last      *direct.Thread
 	probation int
 }
 
 // Protect sets the state, before any other use.
-func (g *Guard) Protect(state *direct.Ownership) { g.state = state }
+func (g *Guard) Protect(state *direct.Ownership) { g.mu, g.state = &g.own, state }
+
+// share is Protect with a lock that covers more than the state, which no thread can then own.
+func (g *Guard) share(state *direct.Ownership, mu *sync.Mutex) { g.mu, g.state = mu, state }
 
 // Lock excludes every other thread. It returns false, and holds nothing, once the guard is retired.
 func (g *Guard) Lock(c Caller) bool {
@@ -49,7 +61,7 @@ func (g *Guard) Lock(c Caller) bool {
 // Unlock lets the caller use the direct entry from now on.
 func (g *Guard) Unlock(c Caller) {
 	switch {
-	case c.Thread == nil:
+	case c.Thread == nil || g.mu != &g.own:
 	case g.last != nil && g.last != c.Thread:
 		g.last, g.probation = c.Thread, probationCalls
 	case g.probation > 0:

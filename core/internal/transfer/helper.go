@@ -12,60 +12,95 @@ const (
 	helperRound = 100 * time.Millisecond
 	// helperPatience keeps the helper at a long message while its peer copies the next part.
 	helperPatience = 3 * nudgeAfter
+	// networkRound takes the place of helperRound, for that long, once a wire has been left busy.
+	networkRound = time.Millisecond
 )
+
+// errand is what one pass of the helper came to.
+type errand struct {
+	moved   bool
+	more    bool // a next step is likely to be possible soon
+	crowded bool
+}
 
 // help is the helper goroutine. It advances links whose owner is computing, when a peer nudges it
 // or a link has lain still for a whole round. It never runs the program's code.
 func (e *Endpoint) help() {
+	hurryUntil := time.Duration(0)
 	for !e.closing.Load() {
-		nudged := e.bell.AwaitNudge(helperRound)
-		moved, crowded := e.helpLinks(nudged)
-		for movedAt := now(); moved && now()-movedAt < helperPatience && !e.closing.Load(); {
-			if crowded {
+		round := helperRound
+		if now() < hurryUntil {
+			round = networkRound
+		}
+		nudged := e.bell.AwaitNudge(round)
+		rings, wires := e.helpRings(nudged), e.helpWires(nudged)
+		if wires.more && (nudged || wires.moved) {
+			hurryUntil = now() + helperRound
+		}
+		for movedAt := now(); (rings.more || wires.more && wires.moved) && now()-movedAt < helperPatience && !e.closing.Load(); {
+			if rings.crowded {
 				ring.Yield()
 			} else { // a yield would give the core to its computing owner for milliseconds
 				ring.Pause()
 			}
-			if again, _ := e.helpLinks(true); again {
+			again := e.helpWires(true)
+			if wires.more = again.more; e.helpRings(true).moved || again.moved {
 				movedAt = now()
 			}
 		}
 	}
 }
 
-func (e *Endpoint) helpLinks(all bool) (moved, crowded bool) {
-	for _, link := range *e.windowLinks.Load() {
-		if !link.peek() {
+func (e *Endpoint) helpRings(all bool) (result errand) {
+	for _, link := range *e.windowRings.Load() {
+		if !link.guard.peek() {
 			continue
 		}
 		// The owner may be running, so these are only hints; they spare it a needless eviction.
-		traffic := link.State.Ring.Traffic()
+		traffic := link.state.Ring.Traffic()
 		if (all || traffic == link.seenTraffic) && link.hasWork() {
-			link.evict(nil)
-			if link.Advance() {
-				moved, crowded = true, link.State.Crowded
+			link.guard.evict(nil)
+			if link.Advance(Caller{}) {
+				result = errand{moved: true, more: true, crowded: link.state.Crowded}
 				link.passTurn()
 			}
 		}
 		link.seenTraffic = traffic
-		link.mu.Unlock()
+		link.guard.mu.Unlock()
 	}
-	if moved {
+	if result.moved {
 		e.bell.Ring()
 	}
-	return moved, crowded
+	return result
+}
+
+// helpWires leaves a wire to the program for as long as that attends to it.
+func (e *Endpoint) helpWires(all bool) (result errand) {
+	for _, wire := range e.hub.Wires() {
+		if wire.HasMail() {
+			wire.Lock()
+		} else if e.bell.Attended() || !wire.TryLock() {
+			continue
+		}
+		if unused := wire.Unused(); (all || unused || wire.HasMail()) && wire.Permits(0) {
+			result.moved = wire.Advance(0) || result.moved
+			result.more = result.more || wire.Busy()
+		}
+		wire.Unlock()
+	}
+	return result
 }
 
 // passTurn wakes the peer's helper if the next move is the peer's, and its program is away too.
-func (l *Link) passTurn() {
-	pair := &l.State.Ring
-	if (l.State.PeerCanHelp() || atomic.LoadUint32(&pair.PeerStatus().Unsent) != 0) && !pair.PeerBell().Attended() {
+func (l *ringPath) passTurn() {
+	pair := &l.state.Ring
+	if (l.state.PeerCanHelp() || atomic.LoadUint32(&pair.PeerStatus().Unsent) != 0) && !pair.PeerBell().Attended() {
 		pair.PeerBell().Nudge()
 	}
 }
 
-func (l *Link) hasWork() bool {
-	s := l.State
+func (l *ringPath) hasWork() bool {
+	s := l.state
 	arrived := s.Ring.Peek() != nil
 	return s.Sending() || s.Expects() && (arrived || len(l.stash) > 0) || arrived && l.peerDrains()
 }

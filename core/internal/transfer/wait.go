@@ -22,6 +22,8 @@ const (
 	firstNap = 100 * time.Microsecond
 	// longestNap also paces the checks for an interrupt.
 	longestNap = 25 * time.Millisecond
+	// blindNap is the longest while some wire cannot end a sleep.
+	blindNap = time.Millisecond
 )
 
 // The ways in which a wait ends early.
@@ -70,8 +72,8 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 	e.bell.Attend(1)
 	defer e.bell.Attend(-1)
 	start := now()
-	movedAt, askedAt := start, start
-	nap, armed := firstNap, uint32(0)
+	movedAt, askedAt, sweptAt := start, start, start
+	nap, armed, woken := firstNap, uint32(0), true
 	for {
 		headroom.Reserve()
 		progress, err := goal.Poll(c)
@@ -79,7 +81,11 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 			return err
 		}
 		t := now()
-		othersMoved := e.sweep(c, t-movedAt >= yieldAfter)
+		idleToo := t-max(movedAt, sweptAt) >= yieldAfter || t-movedAt >= sleepAfter
+		if idleToo {
+			sweptAt = t
+		}
+		othersMoved := e.sweep(c, idleToo)
 		if t-askedAt >= longestNap/2 {
 			if askedAt = t; c.Interrupts() {
 				return ErrInterrupted
@@ -95,31 +101,52 @@ func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal)
 		case idle < sleepAfter:
 			ring.Yield()
 		case armed == 0:
-			armed = e.bell.Arm()
+			armed, woken = e.bell.Arm(), e.armWires(c)
 		case e.bell.Sleep(armed, min(nap, limit-(t-start))):
 			nap, armed = firstNap, 0
-		default:
+		case woken:
 			nap, armed = min(2*nap, longestNap), 0
+		default:
+			nap, armed = min(2*nap, blindNap), 0
 		}
 	}
 }
 
+// armWires reports whether all that could arrive over a network will ring the bell.
+func (e *Endpoint) armWires(c Caller) bool {
+	all := true
+	for _, wire := range e.hub.Wires() {
+		if wire.Permits(c.ID()) {
+			wire.Lock()
+			all = wire.Arm() && all
+			wire.Unlock()
+		}
+	}
+	return all
+}
+
 // sweep advances the caller's other links: the peer may need one of them before it can serve the
-// one that is awaited. Links of other threads are left to those, and to the helper. Idle links
-// matter only if a peer drains them, which is too rare to lock each one at every poll.
+// one that is awaited. Rings of other threads are left to those, and to the helper. Idle links
+// matter only if a peer drains them or begins a long message, which is too rare to look at each poll.
 func (e *Endpoint) sweep(c Caller, idleToo bool) bool {
 	moved := false
-	for _, link := range *e.windowLinks.Load() {
-		if !idleToo && !link.State.Busy() || !link.peek() {
+	for _, link := range *e.windowRings.Load() {
+		if !idleToo && !link.state.Busy() || !link.guard.peek() {
 			continue
 		}
-		if !link.ownedByAnother(c.Thread) && (link.State.Busy() || link.peerDrains()) && link.Advance() {
+		if !link.guard.ownedByAnother(c.Thread) && (link.state.Busy() || link.peerDrains()) && link.Advance(c) {
 			moved = true
 		}
-		link.mu.Unlock()
+		link.guard.mu.Unlock()
 	}
 	if moved {
 		e.bell.Ring() // another thread may sleep on what has moved
+	}
+	for _, wire := range e.hub.Wires() {
+		if wire.TryLock() {
+			moved = wire.Sweep(c.ID(), idleToo) || moved
+			wire.Unlock()
+		}
 	}
 	return moved
 }

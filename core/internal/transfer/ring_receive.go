@@ -26,8 +26,8 @@ type stashedFrame struct {
 	payload  []byte
 }
 
-func (l *Link) receive() bool {
-	s := l.State
+func (l *ringPath) receive() bool {
+	s := l.state
 	moved := l.unstash()
 	if len(l.stash) == 0 && s.Expects() {
 		switch s.Receive() {
@@ -43,11 +43,13 @@ func (l *Link) receive() bool {
 	return moved
 }
 
-func (l *Link) peerDrains() bool { return atomic.LoadUint32(&l.State.Ring.PeerStatus().Draining) != 0 }
+func (l *ringPath) peerDrains() bool {
+	return atomic.LoadUint32(&l.state.Ring.PeerStatus().Draining) != 0
+}
 
 // answer deals with an announcement, and reports whether it could yet.
-func (l *Link) answer(frame *ring.Frame) bool {
-	s, w := l.State, l.State.NextReceive()
+func (l *ringPath) answer(frame *ring.Frame) bool {
+	s, w := l.state, l.state.NextReceive()
 	remote := *(*ring.Remote)(offheap.At(s.Ring.Payload(frame)))
 	switch {
 	case w == nil || !w.Plain() || l.reader == nil:
@@ -72,8 +74,8 @@ func (l *Link) answer(frame *ring.Frame) bool {
 }
 
 // read copies the next part of an announced message from its sender.
-func (l *Link) read(w *direct.Window, remote ring.Remote) {
-	s, n := l.State, min(w.Length-w.Moved, readBytes)
+func (l *ringPath) read(w *direct.Window, remote ring.Remote) {
+	s, n := l.state, min(w.Length-w.Moved, readBytes)
 	remote.Address += w.Moved
 	switch err := l.reader.Read(w.Address+w.Moved, remote, n); {
 	case errors.Is(err, provider.ErrUnreadable):
@@ -91,8 +93,8 @@ func (l *Link) read(w *direct.Window, remote ring.Remote) {
 	}
 }
 
-func (l *Link) stashFrames() bool {
-	pair, moved := &l.State.Ring, false
+func (l *ringPath) stashFrames() bool {
+	pair, moved := &l.state.Ring, false
 	for frame := pair.Peek(); frame != nil && l.peerDrains(); frame = pair.Peek() {
 		moved = true
 		if frame.Shape.Kind() != ring.Data {
@@ -101,23 +103,23 @@ func (l *Link) stashFrames() bool {
 		}
 		payload := offheap.Bytes(pair.Payload(frame), frame.Shape.Bytes())
 		l.stash = append(l.stash, stashedFrame{frame.Envelope(), bytes.Clone(payload)})
-		l.State.Divert(direct.Stashed)
+		l.state.Divert(direct.Stashed)
 		pair.Release(uintptr(len(payload)))
 		pair.PeerBell().Ring()
 	}
 	return moved
 }
 
-func (l *Link) unstash() bool {
+func (l *ringPath) unstash() bool {
 	moved := false
-	for ; len(l.stash) > 0 && l.State.Expects(); moved = true {
+	for ; len(l.stash) > 0 && l.state.Expects(); moved = true {
 		frame := &l.stash[0]
-		l.State.Absorb(frame.envelope, offheap.Address(frame.payload))
+		l.state.Absorb(frame.envelope, offheap.Address(frame.payload))
 		frame.payload, l.stash = nil, l.stash[1:]
 	}
 	if moved && len(l.stash) == 0 {
 		l.stash = nil
-		l.State.Restore(direct.Stashed)
+		l.state.Restore(direct.Stashed)
 	}
 	return moved
 }

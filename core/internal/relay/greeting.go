@@ -1,0 +1,142 @@
+package relay
+
+import (
+	"fmt"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/provider"
+)
+
+const greetingTopic = "wire"
+
+// greeting is what the ends of a wire tell each other on the control plane.
+type greeting struct {
+	Network   string
+	Offer     []byte // the other end may not yet have read it
+	Stage     stage
+	Handshake []byte // when opened
+	Cause     string // when broken
+}
+
+type stage int
+
+const (
+	opened    stage = iota // the other end can connect
+	connected              // the other end can write
+	delivered              // closed, with its end record on the way
+	stopped                // closed, with nothing on the way
+	broken
+)
+
+// mail is what other goroutines leave for whoever advances a wire next.
+type mail struct {
+	greetings []greeting
+	letters   [][]byte
+}
+
+func (h *Hub) takeGreeting(from *control.Peer, g greeting, _ int) {
+	h.mu.Lock()
+	network := h.networks[g.Network]
+	w := h.wires[wireID{from, network}]
+	if w == nil && network != nil && (g.Stage == opened || g.Stage == broken) {
+		w = h.wireLocked(from, Route{network, g.Offer})
+	}
+	h.mu.Unlock()
+	if w != nil {
+		w.post(func(m *mail) { m.greetings = append(m.greetings, g) })
+	}
+}
+
+func (w *Wire) post(add func(*mail)) {
+	w.mailMu.Lock()
+	add(&w.mail)
+	w.hasMail.Store(true)
+	w.mailMu.Unlock()
+	w.hub.bell.Ring()
+	w.hub.bell.Nudge()
+}
+
+// HasMail reports whether the wire should be advanced soon, though it may be idle. It needs no lock.
+func (w *Wire) HasMail() bool { return w.hasMail.Load() }
+
+func (w *Wire) readMail() {
+	w.mailMu.Lock()
+	m := w.mail
+	w.mail = mail{}
+	w.hasMail.Store(false)
+	w.mailMu.Unlock()
+	for _, g := range m.greetings {
+		if !w.ended {
+			w.answer(g)
+		}
+	}
+	for _, letter := range m.letters {
+		if !w.ended && !w.ending {
+			copy(w.out.reserve(&header{kind: letterRecord, bytes: uint64(len(letter))}), letter)
+		}
+	}
+}
+
+// open makes the provider's end. A failure ends the wire.
+func (w *Wire) open() {
+	if w.peer.Fate() != control.Alive {
+		w.end(w.peer.Fate(), w.peer.Cause())
+		return
+	}
+	network := w.route.Network
+	stream, err := network.Open(w.peer, w.route.Offer)
+	if err != nil {
+		w.failHere(err)
+		return
+	}
+	w.stream, w.stage = stream, make([]byte, max(network.traits.ReadAhead, maxLetter)+2*headerBytes)
+	w.waker, _ = stream.(provider.Waker)
+	w.flusher, _ = stream.(provider.Flusher)
+	if network.traits.FetchFrom > 0 {
+		w.fetcher, _ = stream.(provider.Fetcher)
+	}
+	if w.route.Borrowed() {
+		w.readable, w.writable = true, true
+	} else {
+		w.greet(greeting{Stage: opened, Handshake: stream.Handshake()})
+	}
+}
+
+// failHere ends the wire for want of something in this process. Later connections get the error.
+func (w *Wire) failHere(err error) {
+	w.failure = err
+	w.end(control.Died, fmt.Errorf("is out of reach: %w", err))
+}
+
+func (w *Wire) greet(g greeting) {
+	if w.route.Borrowed() {
+		return
+	}
+	g.Network, g.Offer = w.route.Network.Name(), w.route.Network.Offer()
+	if err := w.peer.Send(greetingTopic, g, control.NoFile); err != nil && !w.ended {
+		w.failHere(err)
+	}
+}
+
+func (w *Wire) answer(g greeting) {
+	switch g.Stage {
+	case opened:
+		if w.readable {
+			return
+		}
+		if err := w.stream.Connect(g.Handshake); err != nil {
+			w.fail(err)
+			return
+		}
+		w.readable = true
+		w.greet(greeting{Stage: connected})
+	case connected:
+		w.writable = w.readable
+	case delivered:
+		w.peerEnd, w.endComes = control.Left, w.readable
+	case stopped:
+		w.peerEnd = control.Left
+	case broken:
+		w.peerEnd, w.peerCause = control.Died, fmt.Errorf("has given up its %s connection to this one: %s", g.Network, g.Cause)
+	}
+}

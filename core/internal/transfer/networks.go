@@ -1,0 +1,94 @@
+package transfer
+
+import (
+	"slices"
+	"unsafe"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/direct"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/relay"
+)
+
+// AddNetwork takes over a network that the caller has made, before its offer is made known.
+func (e *Endpoint) AddNetwork(c Caller, network provider.Network) *relay.Network {
+	return e.hub.Add(network, c.ID())
+}
+
+// connectOverWire takes the wire's lock before the endpoint's, as every use of a wire does.
+func (e *Endpoint) connectOverWire(c Caller, name linkID, route relay.Route) (*Link, error) {
+	wire := e.hub.Wire(name.peer, route)
+	wire.Lock()
+	defer wire.Unlock()
+	id := name
+	e.mu.Lock()
+	id.Ordinal = e.connects[name]
+	e.mu.Unlock()
+	link, err := e.newLink(id, route.Network.Name())
+	if err != nil {
+		return nil, err
+	}
+	link.State.Ring.OpenUnused()
+	if link.Relayed, err = wire.Attach(c.ID(), id.Key, link.State); err != nil {
+		linkPool.Put(uintptr(unsafe.Pointer(link.State)))
+		return nil, err
+	}
+	link.path, link.route = wirePath{link.Relayed}, route
+	link.share(&link.State.Ownership, &wire.Mutex)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.links[id] = link
+	e.connects[name]++
+	return link, nil
+}
+
+// Tell sends a message of the control plane, and never waits. Over a network it travels twice: by
+// itself, to pass what is queued, and in the wire, to precede that one's end.
+func (e *Endpoint) Tell(to Target, topic string, body any) error {
+	if to.Route.Network != nil {
+		if e.hub.Tell(to.Peer, to.Route, control.Encode(topic, body)); to.Route.Borrowed() {
+			return nil
+		}
+	}
+	return to.Peer.Send(topic, body, control.NoFile)
+}
+
+// PushMail starts what Tell has left in wires, for a caller that may be about to exit.
+func (e *Endpoint) PushMail(c Caller) {
+	for _, wire := range e.hub.Wires() {
+		if wire.HasMail() {
+			wire.Lock()
+			wire.Push(c.ID())
+			wire.Unlock()
+		}
+	}
+}
+
+// CloseNetworks closes networks whose links are closed, once the peers have all that was sent.
+func (e *Endpoint) CloseNetworks(c Caller, networks ...*relay.Network) {
+	if len(networks) == 0 {
+		return
+	}
+	_ = e.Await(c.patient(), Forever, true, &closeGoal{e.hub, networks}) // it has no way to fail
+	for _, network := range networks {
+		e.hub.Remove(network)
+	}
+}
+
+type closeGoal struct {
+	hub      *relay.Hub
+	networks []*relay.Network
+}
+
+func (g *closeGoal) Poll(c Caller) (direct.Progress, error) {
+	moved, finished := false, true
+	for _, wire := range g.hub.Wires() {
+		if slices.ContainsFunc(g.networks, wire.Uses) {
+			wire.Lock()
+			progress := wire.Finish(c.ID())
+			wire.Unlock()
+			moved, finished = moved || progress == direct.Moved, finished && progress == direct.Finished
+		}
+	}
+	return ProgressOf(moved, finished), nil
+}

@@ -1,0 +1,102 @@
+package core
+
+import (
+	"fmt"
+	"os"
+	"sync"
+
+	"pmr/core/internal/control"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/provider/null"
+	"pmr/core/internal/provider/ofi"
+	"pmr/core/internal/provider/self"
+	"pmr/core/internal/provider/shm"
+	"pmr/core/internal/provider/tcp"
+	"pmr/core/internal/provider/verbs"
+	"pmr/core/internal/relay"
+	"pmr/core/internal/settings"
+	"pmr/core/internal/topology"
+	"pmr/core/internal/transfer"
+)
+
+// session lasts from the first communicator to Finalize.
+type session struct {
+	settings.Settings
+	endpoint *transfer.Endpoint
+	topology *topology.Map
+	joining  int      // communicators being made; guarded by the process's mu
+	warned   sync.Map // the texts that were shown
+
+	mu      sync.Mutex
+	comms   map[uint64]*Comm
+	notices map[uint64][]*notice // for communicators that are still being made here
+
+	networksMu sync.Mutex
+	networks   map[string]openedNetwork
+}
+
+// openedNetwork is the one attempt that a session makes at a network.
+type openedNetwork struct {
+	*relay.Network
+	err error
+}
+
+func openSession(environ []string) (*session, error) {
+	s := &session{comms: map[uint64]*Comm{}, notices: map[uint64][]*notice{}, networks: map[string]openedNetwork{}}
+	var err error
+	if s.Settings, err = settings.Load(environ); err != nil {
+		return nil, err
+	}
+	if s.topology, err = topology.Load(s.Topology); err != nil {
+		return nil, err
+	}
+	node, err := control.Listen()
+	if err != nil {
+		return nil, err
+	}
+	s.endpoint, err = transfer.Open(node, provider.Host{Settings: s.Settings, Warn: s.warn}, func(host provider.Host) []provider.Provider {
+		return []provider.Provider{null.New(host), self.New(host), shm.New(host, s.CMA)}
+	})
+	if err != nil {
+		return nil, err
+	}
+	control.Handle(node, noticeTopic, s.takeNotice)
+	s.endpoint.Start()
+	return s, nil
+}
+
+func (s *session) warn(text string) {
+	if _, shown := s.warned.LoadOrStore(text, true); !shown {
+		fmt.Fprintln(os.Stderr, "pmr: warning:", text)
+	}
+}
+
+// network opens a network when it is first wanted. remote says that some rank is on another host.
+func (s *session) network(caller Caller, name string, site topology.Site, remote bool) (*relay.Network, error) {
+	s.networksMu.Lock()
+	defer s.networksMu.Unlock()
+	opened, tried := s.networks[name]
+	if !tried {
+		host := s.endpoint.Host
+		host.Site = site
+		var network provider.Network
+		switch name {
+		case "verbs":
+			network, opened.err = verbs.New(host)
+		case "ofi":
+			network, opened.err = ofi.New(host)
+		default:
+			network, opened.err = tcp.New(host, remote)
+		}
+		if opened.err == nil {
+			opened.Network = s.endpoint.AddNetwork(caller, network)
+		}
+		s.networks[name] = opened
+	}
+	if opened.err == nil && remote {
+		if local, ok := opened.Network.Network.(provider.Widener); ok {
+			return opened.Network, local.Widen()
+		}
+	}
+	return opened.Network, opened.err
+}
