@@ -31,26 +31,38 @@ type offer struct {
 type network struct {
 	host     provider.Host
 	listener *gate.Listener
-	offer    offer
-	encoded  []byte
 	dialling sync.WaitGroup
 
-	mu    sync.Mutex
-	wires map[string]*wire // by the peer's Socket
+	mu      sync.Mutex
+	offer   offer
+	encoded []byte
+	wires   map[string]*wire // by the peer's Socket
 }
 
 // New listens on the chosen interfaces. remote says whether any rank is on another host.
 func New(host provider.Host, remote bool) (provider.Network, error) {
 	n := &network{host: host, wires: map[string]*wire{}}
 	n.listener = gate.NewListener(host.Node.Address().Secret, n.admit)
-	ports, err := control.Exposure{Interfaces: host.Settings.TCPInterface, Remote: remote}.Listen(n.listener)
-	if err != nil {
+	if err := n.listen(remote); err != nil {
 		n.listener.Close()
 		return nil, err
 	}
-	n.offer, n.encoded = makeOffer(host.Site, ports)
 	control.Handle(host.Node, failedTopic, n.takeFailure)
 	return n, nil
+}
+
+// Widen makes the network as if New had been told of other hosts. Earlier offers stay valid.
+func (n *network) Widen() error { return n.listen(true) }
+
+func (n *network) listen(remote bool) error {
+	ports, err := control.Exposure{Interfaces: n.host.Settings.TCPInterface, Remote: remote}.Listen(n.listener)
+	if err != nil {
+		return err
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.offer, n.encoded = makeOffer(n.host.Site, ports)
+	return nil
 }
 
 // makeOffer offers as many ports as fit.
@@ -72,7 +84,11 @@ func (*network) Name() string { return "tcp" }
 
 func (*network) Traits() provider.Traits { return provider.Traits{ReadAhead: readAhead} }
 
-func (n *network) Offer() []byte { return n.encoded }
+func (n *network) Offer() []byte {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return n.encoded
+}
 
 func (n *network) Reaches(encoded []byte) error {
 	_, _, err := n.route(encoded)
@@ -85,7 +101,9 @@ func (n *network) route(encoded []byte) (route gate.Route, warning string, err e
 	if json.Unmarshal(encoded, &theirs) != nil || theirs.End.Ports != len(theirs.Addresses) {
 		return route, "", errors.New("its TCP addresses are malformed; run one version of pmr on all ranks")
 	}
+	n.mu.Lock()
 	mine := n.offer
+	n.mu.Unlock()
 	sameFamily := func(i, j int) bool { return mine.Addresses[i].Addr().Is4() == theirs.Addresses[j].Addr().Is4() }
 	i, j, ok, warning := topology.Choose(mine.End, theirs.End, sameFamily)
 	if !ok {
