@@ -175,8 +175,8 @@ func TestAConnectionPassesBetweenThreadsAndReturnsToTheDirectEntry(t *testing.T)
 		for round := range int64(100) {
 			wasDirect = s.run(t, callers[0], round+100) || wasDirect
 		}
-		if !wasDirect {
-			t.Error("a thread that keeps the connection stays on the ordinary entry")
+		if provider := comm.session.Provider; wasDirect != (provider == "shm") {
+			t.Errorf("over %s, a thread that keeps the connection uses the direct entry: %v", provider, wasDirect)
 		}
 	})
 }
@@ -221,14 +221,13 @@ func TestEveryRankLearnsWhoLeft(t *testing.T) {
 }
 
 func TestFinalizeEndsTheWaitsOfOtherThreads(t *testing.T) {
-	var done sync.WaitGroup
-	done.Add(1)
+	done := make(chan struct{})
 	onRanks(t, 2, func(p *Process, comm *Comm) {
 		if comm.Rank() == 1 {
-			done.Wait()
+			<-done
 			return
 		}
-		defer done.Done()
+		defer func() { done <- struct{}{} }()
 		s := newSwap(t, p, comm, 0, 1)
 		expect(t, fault.None, s.exchange.Start(Caller{}))
 		var waits sync.WaitGroup

@@ -165,16 +165,8 @@ func (w *Window) Free(caller Caller) (err error) {
 		return errFreed(w)
 	}
 	if link := w.connection.link; w.lock(caller) == nil {
-		locked := true
-		if w.state.Pending() {
-			locked, err = link.Flush(caller, w.state)
-		}
-		if locked && w.detached != "" { // with its connection, meanwhile
-			w.unlock(Caller{})
-		} else if locked {
-			if w.direction == Receive && w.state.Pending() && !w.state.Complete {
-				link.State.Withdraw(w.state)
-			}
+		var locked bool
+		if locked, err = link.Release(caller, w.state); locked {
 			w.detach("it was freed")
 			w.unlock(Caller{})
 		}

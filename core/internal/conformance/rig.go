@@ -241,6 +241,13 @@ func (w *window) postBytes(n uintptr) *window {
 	return w
 }
 
+func (w *window) free() {
+	w.locked(func() {
+		_, err := w.link.Release(goroutine, w.state)
+		check(w.t, err)
+	})
+}
+
 func (w *window) Poll(transfer.Caller) (progress direct.Progress, _ error) {
 	w.locked(func() { progress = transfer.ProgressOf(w.link.Advance(goroutine), w.state.Complete) })
 	return progress, nil

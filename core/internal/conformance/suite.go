@@ -40,6 +40,9 @@ func Run(t *testing.T, s Subject) {
 		"closing delivers":            s.closingDelivers,
 		"closing ends waits":          s.closingEndsWaits,
 		"withdrawn receives":          s.withdrawnReceives,
+		"a flood blocks no other":     s.floodBlocksNoOther,
+		"freeing a long receive":      s.freeingLongReceive,
+		"freeing one of many sends":   s.freeingOneSend,
 	} {
 		t.Run(name, test)
 	}
@@ -271,6 +274,68 @@ func (s Subject) withdrawnReceives(t *testing.T) {
 	}
 	last.post().expect([]byte("next"))
 	long.wait(fault.None)
+}
+
+func (s Subject) floodBlocksNoOther(t *testing.T) {
+	a, b := s.pair(t)
+	flooded, flood := a.connect(1, 2), randomBytes(60_000)
+	var sends []*window
+	for range 50 {
+		sends = append(sends, flooded.sender(flood).post())
+	}
+	send := a.connect(3, 4).sender([]byte("past")).post()
+	b.connect(4, 3).receiver(4).post().expect([]byte("past"))
+	send.wait(fault.None)
+	flooded.locked(func() {
+		if sends[len(sends)-1].state.Complete {
+			t.Error("the receiver took the whole flood unasked")
+		}
+	})
+	receive := b.connect(2, 1).receiver(len(flood))
+	for _, send := range sends {
+		receive.post().expect(flood)
+		send.wait(fault.None)
+	}
+}
+
+// freeingLongReceive frees it at every stage: its message is either still there, or all dropped.
+func (s Subject) freeingLongReceive(t *testing.T) {
+	a, b := s.ends(t)
+	const size = 3 << 20
+	long, next, last := a.sender(make([]byte, size)), a.sender([]byte("next")), b.receiver(size)
+	for pause := time.Duration(0); pause < 20*time.Millisecond; pause = 4*pause + 50*time.Microsecond {
+		freed := b.receiver(size).post()
+		long.post()
+		next.post()
+		_ = b.endpoint.Await(goroutine, pause, true, freed)
+		freed.free()
+		copy(freed.data, bytes.Repeat([]byte{sentinel}, size))
+		for last.post().wait(fault.None); last.state.Received == size; last.post().wait(fault.None) {
+		}
+		if got := last.data[:last.state.Received]; string(got) != "next" {
+			t.Fatalf("%d bytes came in place of the next message", len(got))
+		}
+		long.wait(fault.None)
+		next.wait(fault.None)
+		freed.expectUntouched()
+	}
+}
+
+func (s Subject) freeingOneSend(t *testing.T) {
+	a, b := s.ends(t)
+	var messages [][]byte
+	var sends []*window
+	for _, size := range []int{2 << 20, 100, 3 << 20, 2 << 20} {
+		messages = append(messages, randomBytes(size))
+		sends = append(sends, a.sender(messages[len(sends)]).post())
+	}
+	sends[2].free()
+	clear(sends[2].data)
+	receive := b.receiver(3 << 20)
+	for _, message := range messages {
+		receive.post().expect(message)
+	}
+	sends[3].wait(fault.None)
 }
 
 func (s Subject) leaving(t *testing.T) {

@@ -75,6 +75,20 @@ func (l *Link) Flush(c Caller, w *direct.Window) (locked bool, err error) {
 	return true, err
 }
 
+// Release is Flush for a window that is being freed. It also withdraws a receive, and disowns the window.
+func (l *Link) Release(c Caller, w *direct.Window) (locked bool, err error) {
+	if locked = true; w.Pending() {
+		locked, err = l.Flush(c, w)
+	}
+	if locked && w.Link != nil { // else it was detached meanwhile
+		if w.Receives && w.Pending() && !w.Complete {
+			l.State.Withdraw(w)
+		}
+		l.Disown(w)
+	}
+	return locked, err
+}
+
 type flushGoal struct {
 	link   *Link
 	window *direct.Window
