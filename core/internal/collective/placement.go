@@ -59,12 +59,3 @@ func (p Placement) locate(rank int) (branch, position) {
 }
 
 func (p Placement) leader(host int) int { return p.hosts[host][0] }
-
-// Whole is Flat(size).Whole(rank).
-func Whole(rank, size int) Schedule { return Flat(size).Whole(rank) }
-
-// Sliced is Flat(size).Sliced(rank).
-func Sliced(rank, size int) Schedule { return Flat(size).Sliced(rank) }
-
-// Partners is Flat(size).Partners(rank).
-func Partners(rank, size int) []int { return Flat(size).Partners(rank) }
