@@ -214,4 +214,3 @@ func Describe(s settings.Settings) (line string, _ error) {
 	})
 	return line, err
 }
-

@@ -42,7 +42,7 @@ type endpoint struct {
 	maxTransfer           uintptr
 	keyBytes              int
 
-	registersLocal, virtualAddresses, attachesRegions, choosesKeys bool
+	registersLocal, virtualAddresses, attachesRegions, choosesKeys, drainsFirst bool
 
 	lock         lock
 	cause        error // why it has ended

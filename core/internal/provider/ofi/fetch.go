@@ -207,4 +207,3 @@ func (w *wire) stopFetches() bool {
 	}
 	return true
 }
-

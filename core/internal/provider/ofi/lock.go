@@ -9,7 +9,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
-
 )
 
 // lock guards an endpoint. It is a plain word so that guest.c can end it when the process exits.
@@ -39,4 +38,3 @@ func (l *lock) leave() { atomic.StoreUint32(&l.state, C.OFI_FREE) }
 
 // end is the last leave.
 func (l *lock) end() { atomic.StoreUint32(&l.state, C.OFI_ENDED) }
-

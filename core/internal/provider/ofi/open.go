@@ -9,6 +9,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"time"
 	"unsafe"
 
 	"pmr/core/internal/offheap"
@@ -51,6 +52,7 @@ func (e *endpoint) adopt(c candidate) {
 
 	e.registersLocal, e.virtualAddresses = c.needs(C.FI_MR_LOCAL), c.needs(C.FI_MR_VIRT_ADDR)
 	e.attachesRegions, e.choosesKeys = c.needs(C.FI_MR_ENDPOINT), !c.needs(C.FI_MR_PROV_KEY)
+	e.drainsFirst = c.core() == "verbs" // in 1.17, ofi_rxm crashes if it finds a message as it closes
 	e.keyBytes = int(info.domain_attr.mr_key_size)
 
 	receives := int(min(info.rx_attr.size, C.OFI_RECEIVES))
@@ -160,9 +162,23 @@ func closeObject(object unsafe.Pointer) {
 	}
 }
 
+// drain polls until the endpoint has been quiet for a moment.
+func (e *endpoint) drain() {
+	const quiet, limit = 2 * time.Millisecond, 200 * time.Millisecond
+	start := time.Now()
+	for last := start; time.Since(last) < quiet && time.Since(start) < limit; {
+		if e.poll() {
+			last = time.Now()
+		}
+	}
+}
+
 // end closes the endpoint in place of leaving its lock. Every later call fails with the cause.
 func (e *endpoint) end(cause error) {
 	e.cause = cause
+	if e.drainsFirst {
+		e.drain()
+	}
 	C.ofi_forget_at_exit((*C.uint32_t)(&e.lock.state))
 	e.pinner.Unpin()
 	e.closeObjects()

@@ -5,6 +5,7 @@ package ofi
 import (
 	"flag"
 	"math/rand/v2"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -50,11 +51,34 @@ func newHost(t testing.TB, s settings.Settings) provider.Host {
 	return provider.Host{Node: node, Settings: s, Warn: func(text string) { t.Error("warned:", text) }}
 }
 
+var endpoints int
+
+// newDistinct is newNetwork. Without an adapter, psm2 makes its address of the process id, unless
+// it is told to use a rank.
+func newDistinct(host provider.Host, rma bool) (provider.Network, error) {
+	endpoints++
+	defer setVariable("PSM2_ADDR_FMT", "1")()
+	defer setVariable("MPI_LOCALRANKID", strconv.Itoa(endpoints))()
+	made, err := newNetwork(host, rma)
+	if err == nil && host.Settings.OFIProvider == "psm2" {
+		return leftOpen{made}, nil
+	}
+	return made, err
+}
+
+// leftOpen spares psm2's wait for its peers to close, which in one process they cannot meanwhile.
+type leftOpen struct{ provider.Network }
+
+func (leftOpen) Close() {}
+
 func newProcess(t testing.TB, s settings.Settings) process {
 	host := newHost(t, s)
-	made, err := New(host)
+	made, err := newDistinct(host, true)
 	must(t, err)
 	t.Cleanup(made.Close)
+	if open, ok := made.(leftOpen); ok {
+		made = open.Network
+	}
 	return process{made.(*network), host.Node}
 }
 

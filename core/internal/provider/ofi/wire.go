@@ -8,6 +8,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -29,8 +30,8 @@ type wire struct {
 	refusedSince time.Time
 	hasSent      bool
 
-	sending  int
-	failure  error // of sending
+	sending  atomic.Int32 // send buffers in use
+	failure  error        // of sending
 	fetching []*registration
 	closed   bool
 
@@ -91,14 +92,14 @@ func (w *wire) Write(pieces [][]byte) (int, error) {
 func (w *wire) transmit(from *gather, bytes int) (_ int, ok bool) {
 	e := w.e
 	bytes += headerBytes
-	buffered := bytes > e.maxInject && !e.sends.empty() && w.sending < sendsPerWire
+	buffered := bytes > e.maxInject && !e.sends.empty() && w.sending.Load() < sendsPerWire
 	var message []byte
 	switch {
 	case buffered:
 		message = e.buffer(e.sends.next())[:min(bytes, e.maxMessage)]
 	case bytes <= e.maxInject:
 		message = e.staging[:bytes]
-	case e.maxInject > headerBytes && w.sending == 0:
+	case e.maxInject > headerBytes && w.sending.Load() == 0:
 		message = e.staging[:e.maxInject]
 	default:
 		return 0, false
@@ -117,7 +118,7 @@ func (w *wire) transmit(from *gather, bytes int) (_ int, ok bool) {
 		return 0, false
 	}
 	if buffered {
-		w.sending++
+		w.sending.Add(1)
 	}
 	w.hasSent = true
 	w.sent(message)
@@ -144,11 +145,13 @@ func (w *wire) fail(cause error) {
 }
 
 func (w *wire) completed(failure error) {
-	w.sending--
+	w.sending.Add(-1)
 	if failure != nil {
 		w.fail(failure)
 	}
 }
+
+func (w *wire) Flushing() bool { return w.sending.Load() > 0 }
 
 func (w *wire) Read(pieces [][]byte) (int, error) {
 	e := w.e

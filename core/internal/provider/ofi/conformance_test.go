@@ -1,0 +1,23 @@
+//go:build ofi && cgo
+
+package ofi
+
+import (
+	"testing"
+
+	"pmr/core/internal/conformance"
+	"pmr/core/internal/provider"
+	"pmr/core/internal/settings"
+)
+
+func conform(t *testing.T, rma bool) {
+	forEachProvider(t, func(t *testing.T, s settings.Settings) {
+		conformance.Run(t, conformance.Subject{Network: func(host provider.Host) (provider.Network, error) {
+			host.Settings = s
+			return newDistinct(host, rma)
+		}})
+	})
+}
+
+func TestConformanceWithRMA(t *testing.T)    { conform(t, true) }
+func TestConformanceWithoutRMA(t *testing.T) { conform(t, false) }
