@@ -35,7 +35,7 @@ type Listener struct {
 	ctx       context.Context
 	cancel    func()
 	running   sync.WaitGroup
-	strangers *lobby
+	strangers lobby
 
 	mu      sync.Mutex
 	sockets map[netip.Addr]*net.TCPListener
@@ -44,7 +44,7 @@ type Listener struct {
 
 // NewListener opens nothing yet.
 func NewListener(secret string, admit Admit) *Listener {
-	l := &Listener{secret: secret, admit: admit, strangers: newLobby(), sockets: map[netip.Addr]*net.TCPListener{}, spare: -1}
+	l := &Listener{secret: secret, admit: admit, sockets: map[netip.Addr]*net.TCPListener{}, spare: -1}
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
 }

@@ -17,29 +17,31 @@ const (
 
 // lobby bounds the connections that have proved nothing yet. A rank that loses its place dials again.
 type lobby struct {
-	places int
-
 	mu      sync.Mutex
 	waiting []*net.TCPConn // the oldest first
 }
 
-func newLobby() *lobby {
+// placesWith leaves most free descriptors to the program. A new one is the lowest that was free,
+// so its number tells how many are left at most.
+func placesWith(conn *net.TCPConn) (places int) {
 	limit := unix.Rlimit{Cur: unix.RLIM_INFINITY}
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &limit)
-	// The descriptors are the program's, so strangers get only a small share.
-	return &lobby{places: int(min(max(limit.Cur/16, 2), maxStrangers))}
+	_ = withDescriptor(conn, func(fd int) error {
+		places = int(min((limit.Cur-uint64(fd))/4, maxStrangers))
+		return nil
+	})
+	return max(places, 2)
 }
 
 func (l *lobby) enter(conn *net.TCPConn) {
-	if l.count() >= l.places {
+	places := placesWith(conn)
+	if l.count() >= places {
 		time.Sleep(turnover)
 	}
 	l.mu.Lock()
-	l.waiting = append(l.waiting, conn)
-	overfull := len(l.waiting) > l.places
-	l.mu.Unlock()
-	if overfull {
-		l.evictOldest()
+	defer l.mu.Unlock()
+	for l.waiting = append(l.waiting, conn); len(l.waiting) > places; {
+		l.evictLocked()
 	}
 }
 
@@ -64,10 +66,14 @@ func (l *lobby) leave(conn *net.TCPConn) bool {
 func (l *lobby) evictOldest() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.waiting) == 0 {
-		return false
+	anybody := len(l.waiting) > 0
+	if anybody {
+		l.evictLocked()
 	}
+	return anybody
+}
+
+func (l *lobby) evictLocked() {
 	_ = l.waiting[0].Close()
 	l.waiting = slices.Delete(l.waiting, 0, 1)
-	return true
 }

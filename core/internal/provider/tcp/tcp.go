@@ -16,12 +16,8 @@ import (
 	"pmr/core/internal/topology"
 )
 
-const (
-	// failedTopic tells the listening end that its peer has given up dialling.
-	failedTopic = "tcp-failed"
-	// readAhead is about as much as can be copied in the time of another system call.
-	readAhead = 16 << 10
-)
+// readAhead is about as much as can be copied in the time of another system call.
+const readAhead = 16 << 10
 
 type offer struct {
 	Addresses []netip.AddrPort `json:"a"`
@@ -47,7 +43,6 @@ func New(host provider.Host, remote bool) (provider.Network, error) {
 		n.listener.Close()
 		return nil, err
 	}
-	control.Handle(host.Node, failedTopic, n.takeFailure)
 	return n, nil
 }
 
@@ -65,7 +60,6 @@ func (n *network) listen(remote bool) error {
 	return nil
 }
 
-// makeOffer offers as many ports as fit.
 func makeOffer(site topology.Site, ports []gate.Port) (offer, []byte) {
 	var o offer
 	var names []string
@@ -74,9 +68,6 @@ func makeOffer(site topology.Site, ports []gate.Port) (offer, []byte) {
 	}
 	o.End = site.End(names)
 	encoded, _ := json.Marshal(o) // our own types always encode
-	if len(encoded) > provider.MaxOffer {
-		return makeOffer(site, ports[:len(ports)-1])
-	}
 	return o, encoded
 }
 
@@ -180,20 +171,13 @@ func (w *wire) dial(ctx context.Context) {
 	if err == nil {
 		w.adopt(fd)
 	} else if ctx.Err() == nil {
-		_ = w.peer.Send(failedTopic, err.Error(), control.NoFile) // else it learns when this rank ends
-		w.fail(fmt.Errorf("cannot connect to it by TCP: %w", err))
+		w.fail(fmt.Errorf("cannot connect: %w", err))
 	}
 }
 
 func (n *network) admit(name string, _ netip.Addr, take func() int) {
 	if w := n.wireTo(name); w != nil {
 		w.connect(take)
-	}
-}
-
-func (n *network) takeFailure(from *control.Peer, cause string, _ int) {
-	if w := n.wireTo(from.Socket); w != nil {
-		w.fail(fmt.Errorf("it cannot connect to this rank by TCP: %s", cause))
 	}
 }
 

@@ -1,7 +1,6 @@
 package tcp
 
 import (
-	"fmt"
 	"io"
 	"unsafe"
 
@@ -69,5 +68,5 @@ func failure(errno unix.Errno) error {
 	if errno == unix.EAGAIN || errno == unix.EINTR {
 		return nil
 	}
-	return fmt.Errorf("the TCP connection to it broke: %w", errno)
+	return errno
 }
