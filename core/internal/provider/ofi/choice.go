@@ -43,6 +43,11 @@ func (c candidate) needs(registrationMode C.int) bool {
 	return c.info.domain_attr.mr_mode&registrationMode != 0
 }
 
+// isOverSockets reports whether each poll is a system call.
+func (c candidate) isOverSockets() bool {
+	return c.ip().IsValid() && !slices.Contains(hardware, c.core())
+}
+
 // coreOf drops the utility layer from a name such as tcp;ofi_rxm.
 func coreOf(name string) string {
 	core, _, _ := strings.Cut(name, ";")

@@ -19,5 +19,5 @@ func conform(t *testing.T, rma bool) {
 	})
 }
 
-func TestConformanceWithRMA(t *testing.T)    { conform(t, true) }
-func TestConformanceWithoutRMA(t *testing.T) { conform(t, false) }
+func TestOverEachConformanceWithRMA(t *testing.T)    { conform(t, true) }
+func TestOverEachConformanceWithoutRMA(t *testing.T) { conform(t, false) }

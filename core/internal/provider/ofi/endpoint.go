@@ -2,13 +2,7 @@
 
 package ofi
 
-/*
-#cgo nocallback ofi_poll
-#cgo nocallback ofi_inject
-#cgo nocallback ofi_send
-#cgo nocallback ofi_read
-#include "shim.h"
-*/
+// #include "shim.h"
 import "C"
 
 import (
@@ -41,12 +35,14 @@ type endpoint struct {
 	maxInject, maxMessage int
 	maxTransfer           uintptr
 	keyBytes              int
+	waitingTries          C.int
 
 	registersLocal, virtualAddresses, attachesRegions, choosesKeys, drainsFirst bool
 
 	lock         lock
 	cause        error // why it has ended
 	broken       error // why it cannot be polled
+	tries        C.int // of the next poll
 	sorter       sorter
 	staging      []byte // for an injected message
 	sends, reads pool
@@ -101,7 +97,11 @@ func (e *endpoint) operationOf(context uintptr) (_ int, ours bool) {
 
 // poll drives the endpoint, and hands out what has completed. It reports whether anything had.
 func (e *endpoint) poll() bool {
-	count := int(C.ofi_poll(e.address, pollTries))
+	count := int(C.ofi_poll(e.address, e.tries))
+	// Only a caller that has just found nothing is taken to be waiting.
+	if e.tries = 1; count == 0 {
+		e.tries = e.waitingTries
+	}
 	if count < 0 {
 		return e.takeError(status(count))
 	}
@@ -120,8 +120,6 @@ func (e *endpoint) poll() bool {
 	}
 	return count > 0
 }
-
-var pollTries C.int = 1
 
 func (e *endpoint) takeError(result status) bool {
 	if result != -C.FI_EAVAIL {

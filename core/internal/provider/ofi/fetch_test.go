@@ -44,7 +44,7 @@ func (p fetchPair) await(target provider.Registration) (err error) {
 	return err
 }
 
-func TestFetchesOverlapAndComeInParts(t *testing.T) {
+func TestOverEachFetchesOverlapAndComeInParts(t *testing.T) {
 	forEachFetcher(t, func(p fetchPair) {
 		const size = 100_000
 		p.near.e.maxTransfer = size / 3
@@ -65,7 +65,7 @@ func TestFetchesOverlapAndComeInParts(t *testing.T) {
 	})
 }
 
-func TestNothingIsWrittenAfterAWireCloses(t *testing.T) {
+func TestOverEachNothingIsWrittenAfterAWireCloses(t *testing.T) {
 	forEachFetcher(t, func(p fetchPair) {
 		source, target := randomMemory(p.t, 1<<20), randomMemory(p.t, 1<<20)
 		other := plain(p.near.e.anyOtherWire())

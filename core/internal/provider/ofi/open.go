@@ -20,6 +20,8 @@ const (
 	bufferStride = messageBytes + 64
 	// Where a provider injects this much, longer messages gain nothing, and it needs no send buffers.
 	ampleInject = 4096
+	// spinningTries keeps a wait inside libfabric, where it sees a message soonest, for about a microsecond.
+	spinningTries = 32
 	// maxName leaves room for the rest of an offer.
 	maxName = 256
 )
@@ -54,6 +56,10 @@ func (e *endpoint) adopt(c candidate) {
 	e.attachesRegions, e.choosesKeys = c.needs(C.FI_MR_ENDPOINT), !c.needs(C.FI_MR_PROV_KEY)
 	e.drainsFirst = c.core() == "verbs" // in 1.17, ofi_rxm crashes if it finds a message as it closes
 	e.keyBytes = int(info.domain_attr.mr_key_size)
+
+	if e.tries, e.waitingTries = 1, 1; !c.isOverSockets() {
+		e.waitingTries = spinningTries
+	}
 
 	receives := int(min(info.rx_attr.size, C.OFI_RECEIVES))
 	for operation := range receives {

@@ -12,7 +12,7 @@ import (
 	"pmr/core/internal/settings"
 )
 
-func TestEveryLengthArrives(t *testing.T) {
+func TestOverEachEveryLengthArrives(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, s settings.Settings) {
 		a := newProcess(t, s)
 		near, far := join(t, a, newProcess(t, s))
@@ -24,7 +24,7 @@ func TestEveryLengthArrives(t *testing.T) {
 	})
 }
 
-func TestAnUnreadWireIsBoundedAndStarvesNoOther(t *testing.T) {
+func TestOverEachAnUnreadWireIsBoundedAndStarvesNoOther(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, s settings.Settings) {
 		shared := newProcess(t, s)
 		flooder, unread := join(t, newProcess(t, s), shared)
@@ -46,7 +46,7 @@ func TestAnUnreadWireIsBoundedAndStarvesNoOther(t *testing.T) {
 	})
 }
 
-func TestAStrangersMessagesAreDropped(t *testing.T) {
+func TestOverEachAStrangersMessagesAreDropped(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, s settings.Settings) {
 		victim, stranger := newProcess(t, s), newProcess(t, s)
 		near, far := join(t, newProcess(t, s), victim)
@@ -85,7 +85,7 @@ func TestAStrangersMessagesAreDropped(t *testing.T) {
 	})
 }
 
-func TestTheSteadyStateAllocatesNothing(t *testing.T) {
+func TestOverEachTheSteadyStateAllocatesNothing(t *testing.T) {
 	forEachProvider(t, func(t *testing.T, s settings.Settings) {
 		near, far := join(t, newProcess(t, s), newProcess(t, s))
 		out, in := [][]byte{make([]byte, 32), make([]byte, 968)}, [][]byte{make([]byte, 1000)}
