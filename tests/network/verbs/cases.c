@@ -1,0 +1,146 @@
+/* What is particular to verbs. All cases but `links` and `counts` are for two ranks. */
+#include "../../c/check.h"
+
+#include <dlfcn.h>
+#include <infiniband/verbs.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+
+#include "spy.h"
+
+enum { LONG = 128 << 10, BLOCKS = 4 };
+
+static unsigned char *map(void *address, int protection, int flags, int fd) {
+  void *pages = mmap(address, LONG, protection, flags | (address ? MAP_FIXED_NOREPLACE : 0), fd, 0);
+  CHECK(pages != MAP_FAILED);
+  return pages;
+}
+
+static pmr_window *from_0_to_1(pmr_connection *link, void *buffer, size_t bytes) {
+  return rank == 0 ? sender(link, buffer, bytes) : receiver(link, buffer, bytes);
+}
+
+/* Prints what some exchanges cost, each with two messages for every peer. */
+static void count_exchanges(size_t bytes, int rounds) {
+  uint64_t (*allocations)(void) = dlsym(dlopen("libpmr_core.so", RTLD_NOW | RTLD_NOLOAD), "pmrcore_allocations");
+  pmr_window *windows[4 * size];
+  size_t count = 0;
+  for (int i = 0; i < 2 * size; i++) {
+    if (i / 2 == rank) continue;
+    pmr_connection *link = connect_to(i / 2, (int)bytes + i % 2);
+    windows[count++] = receiver(link, filled(bytes, 0), bytes);
+    windows[count++] = sender(link, filled(bytes, 1), bytes);
+  }
+  pmr_exchange *exchange;
+  OK(pmr_exchange_create(windows, count, &exchange));
+  for (int round = 0; round < 20; round++) OK(pmr_exchange_run(exchange));
+  /* The first message that is early, or a thread that Go starts, may come in any one block. */
+  uint64_t allocated = UINT64_MAX;
+  struct spy before = spy;
+  for (int block = 0; block < BLOCKS; block++) {
+    uint64_t at_start = allocations();
+    for (int round = 0; round < rounds / BLOCKS; round++) OK(pmr_exchange_run(exchange));
+    uint64_t in_block = allocations() - at_start;
+    if (in_block < allocated) allocated = in_block;
+  }
+  struct spy after = spy;
+#define COST(field) (after.field - before.field)
+  printf("bytes=%zu rounds=%d posts=%ld writes=%ld inline=%ld signalled=%ld read=%ld registrations=%ld allocations=%ld\n",
+         bytes, rounds, COST(posts), COST(writes), COST(inline_writes), COST(signalled_writes), COST(read_bytes),
+         COST(registrations), (long)allocated);
+  /* Nobody begins the next phase, whose messages would be counted, before all have ended this one. */
+  OK(pmr_exchange_run(exchange));
+}
+
+CASE(counts) {
+  count_exchanges(8, 300);
+  count_exchanges(3000, 100);
+  count_exchanges(32 << 10, 12);
+}
+
+CASE(a_registration_lives_as_long_as_its_window) {
+  pmr_connection *link = connect_to(1 - rank, 0);
+  swap_and_check(link, 8, 1);
+  long rings = spy.live_registrations, read_before = spy.read_bytes;
+  unsigned char *pages = NULL;
+  for (int round = 1; round <= 3; round++) {
+    pages = map(pages, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1);
+    if (rank == 0) CHECK(mprotect(fill(pages, LONG, round), LONG, PROT_READ) == 0);
+    pmr_window *window = from_0_to_1(link, pages, LONG);
+    CHECK(spy.live_registrations == rings + 1);
+    CHECK(spy.last_access == (rank == 0 ? IBV_ACCESS_REMOTE_READ : IBV_ACCESS_LOCAL_WRITE));
+    complete(window);
+    CHECK(holds(pages, LONG, round));
+    OK(pmr_window_free(window));
+    CHECK(spy.live_registrations == rings);
+    CHECK(munmap(pages, LONG) == 0);
+  }
+  CHECK(spy.read_bytes - read_before == rank * 3 * LONG);
+  OK(pmr_finalize());
+  CHECK(spy.live_registrations == 0);
+}
+
+CASE(a_file_that_is_mapped_read_only_is_sent) {
+  int file = memfd_create("source", 0);
+  CHECK(write(file, filled(LONG, 5), LONG) == LONG);
+  unsigned char *buffer = rank == 0 ? map(NULL, PROT_READ, MAP_SHARED, file) : filled(LONG, 0);
+  complete(from_0_to_1(connect_to(1 - rank, 0), buffer, LONG));
+  CHECK(holds(buffer, LONG, 5) && close(file) == 0);
+}
+
+/* The child keeps its copy of a window's memory while the parent goes on using the window. */
+static void transfer_across_a_fork(void) {
+  unsigned char *buffer = filled(LONG, 1);
+  pmr_window *window = from_0_to_1(connect_to(1 - rank, 0), buffer, LONG);
+  complete(window);
+  int done[2], status;
+  CHECK(pipe(done) == 0);
+  pid_t child = fork();
+  if (child == 0) _exit(close(done[1]) != 0 || read(done[0], &status, 1) != 0 || !holds(buffer, LONG, 1));
+  fill(buffer, LONG, 2 + rank);
+  complete(window);
+  CHECK(holds(buffer, LONG, 2));
+  CHECK(close(done[0]) == 0 && close(done[1]) == 0 && waitpid(child, &status, 0) == child && status == 0);
+}
+
+CASE(a_fork_harms_neither_side) {
+  transfer_across_a_fork();
+  CHECK(spy.fork_inits == 0);
+  CHECK(system("! ls -l /proc/self/fd | grep infiniband") == 0);
+}
+
+BARE_CASE(an_old_kernel_registers_no_window) {
+  const char *launched_as = getenv("PMR_RANK");
+  spy_feigns_old_kernel = launched_as && strcmp(launched_as, "1") == 0;
+  join();
+  transfer_across_a_fork();
+  CHECK(spy.fork_inits == rank && spy.registrations == 3 - rank && spy.read_bytes == 0);
+  OK(pmr_finalize());
+}
+
+CASE(a_window_past_the_lock_limit) {
+  pmr_connection *link = connect_to(1 - rank, 0);
+  pmr_window *window;
+  swap_and_check(link, 20000, 3);
+  void *buffer = filled(1 << 20, 0);
+  CHECK((rank ? pmr_recv_window(link, buffer, 1 << 20, &window) : pmr_send_window(link, buffer, 1 << 20, &window)) == PMR_ERR_SYSTEM);
+  puts(pmr_error_message());
+  swap_and_check(link, 8, 1);
+}
+
+/* Prints "RANK PEER PROVIDER DEVICE MTU" for each link. */
+CASE(links) {
+  for (int i = 0; i < size * size; i++) {
+    int low = i / size, high = i % size, peer = low + high - rank;
+    if (low >= high || (rank != low && rank != high)) continue;
+    pmr_connection *link = connect_to(peer, 0);
+    const char *provider;
+    unsigned char *buffer = filled(LONG, rank);
+    pmr_window *window = rank == low ? sender(link, buffer, LONG) : receiver(link, buffer, LONG);
+    const char *device = spy_device ? spy_device : "none";
+    complete(window);
+    CHECK(holds(buffer, LONG, low));
+    OK(pmr_connection_provider(link, &provider));
+    printf("%d %d %s %s %ld\n", rank, peer, provider, device, spy.mtu);
+  }
+}

@@ -1,0 +1,15 @@
+/* What a process has asked of the real libibverbs, as spy.c has seen it. */
+#include <stdatomic.h>
+
+struct spy {
+  atomic_long posts, writes, inline_writes, signalled_writes, read_bytes;
+  atomic_long registrations, live_registrations, last_access;
+  atomic_long mtu, fork_inits;
+};
+extern struct spy spy;
+
+/* Makes libibverbs report a kernel that shares pinned pages with a forked child. */
+extern int spy_feigns_old_kernel;
+
+/* The device of the memory that this thread registered last. */
+extern _Thread_local const char *spy_device;
