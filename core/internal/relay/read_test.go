@@ -215,6 +215,34 @@ func TestSendsThatWerePostedTogetherLeaveInOneWrite(t *testing.T) {
 	}
 }
 
+func TestTheSteadyStateAllocatesNothing(t *testing.T) {
+	b := newBench(t, newHub(t), afterOpening(), 1000)
+	b.readAll()
+	receive, send := &b.state.windows[0], &b.state.windows[2]
+	b.state.links[0].Withdraw(&b.state.windows[1])
+	// The second message comes before its receive.
+	round := slices.Concat(data(windowBytes, sample), data(8, sample[:8]), record(header{kind: parcelRecord, channel: 1}, sample),
+		record(header{kind: creditRecord, total: messageCost + windowBytes}, nil))
+	allocations := testing.AllocsPerRun(10, func() {
+		for range 1000 {
+			b.input, b.output = round, b.output[:0]
+			b.readAll()
+			b.parcels.Take(0)
+			for _, w := range []*direct.Window{receive, receive, send} {
+				if !w.Succeeded() {
+					t.Fatal("a window is incomplete")
+				}
+				w.Collect(direct.Idle)
+				b.windows.Post(w, windowBytes)
+			}
+			b.windows.Push(0)
+		}
+	})
+	if allocations != 0 {
+		t.Fatalf("1000 rounds allocated %v times", allocations)
+	}
+}
+
 func FuzzRecords(f *testing.F) {
 	f.Add(conversation(), uint16(7))
 	f.Add(conversation(), uint16(1000))

@@ -1,8 +1,6 @@
 package relay
 
 import (
-	"slices"
-
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
@@ -164,8 +162,8 @@ func (c *Channel) deliver() {
 
 func (c *Channel) spare() (buffer []byte) {
 	if last := len(c.spares) - 1; last >= 0 {
-		buffer, c.spares = c.spares[last], slices.Delete(c.spares, last, last+1)
-		c.spareBytes -= cap(buffer)
+		buffer, c.spares[last] = c.spares[last], nil
+		c.spares, c.spareBytes = c.spares[:last], c.spareBytes-cap(buffer)
 	}
 	return buffer
 }
