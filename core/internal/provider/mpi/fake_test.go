@@ -107,11 +107,14 @@ func (m *fakeMPI) match() {
 // fakeHost is one rank's communicator.
 type fakeHost struct {
 	*fakeMPI
-	rank  int
-	holds int
+	rank   int
+	holds  int
+	silent bool // it does not announce its end
 }
 
-func (m *fakeMPI) host(rank int) *fakeHost { return &fakeHost{fakeMPI: m, rank: rank} }
+func (m *fakeMPI) host(rank int) *fakeHost {
+	return &fakeHost{fakeMPI: m, rank: rank, silent: !m.announces}
+}
 
 func (h *fakeHost) Rank() int        { return h.rank }
 func (h *fakeHost) Size() int        { return h.size }
@@ -119,10 +122,10 @@ func (h *fakeHost) ThreadLevel() int { return h.level }
 func (h *fakeHost) Abort(int)        { panic("aborted") }
 
 func (h *fakeHost) Hold() bool {
-	if h.announces {
+	if !h.silent {
 		h.holds++
 	}
-	return h.announces
+	return !h.silent
 }
 
 func (h *fakeHost) Release() {

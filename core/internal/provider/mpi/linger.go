@@ -6,33 +6,21 @@ import (
 	"time"
 )
 
-// tellAllUpTo is the largest communicator in which a rank ends a stream to every other, so that none
-// waits for it in vain. In a larger one MPI might run out of connections.
-var tellAllUpTo = 256
-
-// ending follows a closed network. It ends its streams, learns which ranks have a stream to it, and
-// reads those to their end. No message is then left in MPI, and the host is released.
-// That takes all ranks, but none waits for it before Finish.
-type ending struct {
-	begun  bool
-	census *census // nil once it is over
-}
-
 // lingering holds the closed networks whose ending is under way.
 var lingering struct {
 	sync.Mutex
 	networks []*network
 }
 
-func beginEnding(n *network) {
+func beginLingering(n *network) {
 	lingering.Lock()
 	lingering.networks = append(lingering.networks, n)
 	lingering.Unlock()
-	advanceEndings()
+	advanceLingering()
 }
 
-// advanceEndings does what it can without waiting, and reports whether this thread has more to do.
-func advanceEndings() (more bool) {
+// advanceLingering does what it can without waiting, and reports whether this thread has more to do.
+func advanceLingering() (more bool) {
 	lingering.Lock()
 	defer lingering.Unlock()
 	lingering.networks = slices.DeleteFunc(lingering.networks, func(n *network) bool {
@@ -52,57 +40,27 @@ func advanceEndings() (more bool) {
 // Finish waits until every closed network has released its host, which needs their other ranks to
 // have closed too. It is for MPI_Finalize, which waits for those anyway.
 func Finish() {
-	for start := time.Now(); advanceEndings(); {
-		if waited := time.Since(start); waited > time.Millisecond {
-			time.Sleep(min(waited/16, time.Millisecond))
-		}
+	for start := time.Now(); advanceLingering(); {
+		pause(start)
 	}
 }
 
-// advanceEnding reports whether the ending is over. What MPI fails at counts as over.
-func (n *network) advanceEnding() (over bool) {
-	e := &n.ending
-	if !e.begun {
-		e.begun = true
-		n.endStreams()
-		e.census, _ = newCensus(n) // without memory for it, only this rank's sends are awaited
-	}
-	if e.census != nil {
-		senders, done, err := e.census.advance()
-		if !done && err == nil {
-			return false
-		}
-		e.census = nil
-		for _, peer := range senders {
-			n.wireForEnding(peer).awaited = true
-		}
-	}
-	for peer, w := range n.wires {
-		w.out.reap()
-		if (!w.awaited || w.in.discard()) && (w.out.pending == 0 || w.out.err != nil) {
-			w.release()
-			delete(n.wires, peer)
-		}
-	}
-	return len(n.wires) == 0
-}
+// grace is how long Close waits for the other ranks if the network cannot linger.
+var grace = time.Second
 
-func (n *network) endStreams() {
-	if n.size <= tellAllUpTo {
-		for peer := range n.size {
-			if peer != n.rank {
-				n.wireForEnding(peer)
-			}
-		}
+// endInTime is for a host that may end at any time after Close. If the other ranks are late, the
+// ending's requests and their memory are given up. They keep MPI from reusing the context.
+func (n *network) endInTime() {
+	for start := time.Now(); !n.advanceEnding() && time.Since(start) < grace; {
+		pause(start)
 	}
-	for _, w := range n.wires {
-		w.out.end()
+	if n.held {
+		n.host.Release()
 	}
 }
 
-func (n *network) wireForEnding(peer int) *wire {
-	if n.wires[peer] == nil {
-		n.wires[peer] = newWire(n, peer, 1)
+func pause(start time.Time) {
+	if waited := time.Since(start); waited > time.Millisecond {
+		time.Sleep(min(waited/16, time.Millisecond))
 	}
-	return n.wires[peer]
 }

@@ -5,7 +5,9 @@ import (
 	"io"
 	"math/rand/v2"
 	"runtime"
+	"sync"
 	"testing"
+	"time"
 
 	"pmr/core/internal/boot"
 	"pmr/core/internal/provider"
@@ -87,14 +89,30 @@ func TestLaterCommunicatorsReleaseEarlierHosts(t *testing.T) {
 	Finish()
 }
 
-func TestNobodyWaitsForARankThatCannotLinger(t *testing.T) {
-	m := announcing(2, 4096)
-	members := communicator(t, 9, m.host(0), (&fakeMPI{size: 2, level: boot.ThreadMultiple}).host(1))
-	wire := members[0].open(t, 1)
-	_, _ = readAll(wire)
-	wire.Close()
-	if members[0].free(); m.released != 1 || m.inUse() != 0 {
-		t.Errorf("%d released, %d in use", m.released, m.inUse())
+func TestRanksThatCannotLingerLeaveNothingIfTheyCloseTogether(t *testing.T) {
+	defer func(before time.Duration) { grace = before }(grace)
+	grace = time.Minute
+	m := announcing(3, -1)
+	hosts := m.hosts()
+	hosts[1].silent = true
+	var ranks sync.WaitGroup
+	for rank, member := range communicator(t, 9, hosts...) {
+		write(t, member.open(t, (rank+1)%3), noise(200_000))
+		ranks.Go(member.free)
+	}
+	ranks.Wait()
+	expectNothingLeft(t, m)
+}
+
+func TestARankThatCannotLingerGivesUpItsMemoryToALateOne(t *testing.T) {
+	defer func(before time.Duration) { grace = before }(grace)
+	grace = time.Millisecond
+	m := &fakeMPI{size: 2, level: boot.ThreadMultiple}
+	members := communicator(t, 9, m.hosts()...)
+	write(t, members[0].open(t, 1), noise(200_000))
+	members[0].free()
+	if arrived, err := readAll(members[1].open(t, 0)); !bytes.Equal(arrived, noise(200_000)) || err != io.EOF || m.released != 1 {
+		t.Errorf("%d bytes and %v arrived, and %d hosts were released", len(arrived), err, m.released)
 	}
 }
 

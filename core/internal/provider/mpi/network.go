@@ -1,8 +1,8 @@
 // Package mpi carries data over the host program's own MPI, through a boot.Host.
 //
 // A wire is a stream of chunks, each one MPI message. MPI cannot withdraw a send, and gives a freed
-// communicator's context to the next one, the program's own included. So a closed network lingers,
-// with its host, until every message to and from it is matched; see linger.go.
+// communicator's context to the next one, the program's own included. So a closed network sees to it
+// that every message to and from it is matched (ending.go), and lingers for that (linger.go).
 package mpi
 
 import (
@@ -44,7 +44,7 @@ func New(_ provider.Host, h boot.Host, context uint64) (provider.Network, error)
 		callers: callersAt(h.ThreadLevel()), creator: unix.Gettid(), held: h.Hold(),
 		wires: map[int]*wire{}, counted: make([]bool, h.Size()),
 	}
-	advanceEndings()
+	advanceLingering()
 	return n, nil
 }
 
@@ -103,7 +103,7 @@ func (n *network) Reaches(offer []byte) error {
 	return err
 }
 
-// lingers reports whether all ranks can see an ending through, and so is the same on all.
+// lingers reports whether all ranks can outlast Close, and so is the same on all.
 func (n *network) lingers() bool {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -124,8 +124,8 @@ func (n *network) Open(_ *control.Peer, offer []byte) (provider.Wire, error) {
 
 func (n *network) Close() {
 	if n.lingers() {
-		beginEnding(n)
-	} else if n.held && n.mayCall() {
-		n.host.Release()
+		beginLingering(n)
+	} else if n.mayCall() {
+		n.endInTime()
 	}
 }

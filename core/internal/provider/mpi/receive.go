@@ -5,6 +5,7 @@ import (
 	"io"
 
 	"pmr/core/internal/boot"
+	"pmr/core/internal/offheap"
 )
 
 // receivesAhead is how many receives wait for one peer, so that MPI seldom has to buffer a chunk.
@@ -13,14 +14,18 @@ const receivesAhead = 4
 // receiver is the incoming half of a wire. MPI fills its receives in the order of their posting.
 type receiver struct {
 	route
-	depth          int // how many slots are used, at most receivesAhead
-	slots          slots
+	depth          int             // how many slots are used, at most receivesAhead
+	slots          offheap.Mapping // made on first use
 	requests       [receivesAhead]boot.Request
 	first, pending int    // the posted slots, in a ring
 	unread         []byte // in the slot before the first
 	short          bool   // that chunk is not full
 	lost           bool   // a request failed, and MPI may still write its slot
 	err            error
+}
+
+func (r *receiver) slot(index int) []byte {
+	return offheap.Bytes(r.slots.Address+uintptr(index)*chunkBytes, chunkBytes)
 }
 
 func (r *receiver) read(pieces [][]byte) (read int, err error) {
@@ -47,7 +52,7 @@ func (r *receiver) next() bool {
 		if !done && err == nil {
 			return false
 		}
-		chunk := r.slots.at(r.first)
+		chunk := r.slot(r.first)
 		r.first, r.pending = (r.first+1)%r.depth, r.pending-1
 		switch {
 		case err != nil:
@@ -66,10 +71,13 @@ func (r *receiver) next() bool {
 
 // post fills the ring of receives. A failure counts only once those posted before it are read.
 func (r *receiver) post() {
-	err := r.slots.make(uintptr(r.depth))
+	var err error
+	if r.slots.Address == 0 {
+		r.slots, err = offheap.Private(uintptr(r.depth) * chunkBytes)
+	}
 	for err == nil && r.pending < r.depth {
 		slot := (r.first + r.pending) % r.depth
-		if r.requests[slot], err = r.host.Receive(r.slots.at(slot), r.peer, r.tag); err != nil {
+		if r.requests[slot], err = r.host.Receive(r.slot(slot), r.peer, r.tag); err != nil {
 			err = r.failure("receive from", err)
 		} else {
 			r.pending++

@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"pmr/core/internal/boot"
-	"pmr/core/internal/offheap"
 )
 
 // A chunk is its communicator's context and then bytes of the stream. One with no such bytes ends it.
@@ -21,21 +20,7 @@ type route struct {
 }
 
 func (r *route) failure(doing string, cause error) error {
-	return fmt.Errorf("MPI failed to %s rank %d: %w; look its error code up, or choose another PMR_PROVIDER", doing, r.peer, cause)
-}
-
-// slots is room for chunks, outside the Go heap. A page costs memory only once it is used.
-type slots struct{ offheap.Mapping }
-
-func (s *slots) make(count uintptr) (err error) {
-	if s.Address == 0 {
-		s.Mapping, err = offheap.Private(count * chunkBytes)
-	}
-	return err
-}
-
-func (s *slots) at(slot int) []byte {
-	return offheap.Bytes(s.Address+uintptr(slot)*chunkBytes, chunkBytes)
+	return fmt.Errorf("MPI failed to %s rank %d: %w; see that MPI's error codes, or choose another PMR_PROVIDER", doing, r.peer, cause)
 }
 
 type wire struct {
@@ -70,24 +55,15 @@ func (w *wire) Read(pieces [][]byte) (int, error) {
 // Delivered does not wait for the peer if the ending will: the peer may sit in a call of MPI's.
 func (w *wire) Delivered() bool {
 	w.out.reap()
-	return w.out.err == nil && (w.out.pending == 0 || w.network.lingers())
+	return w.out.err == nil && (!w.out.busy() || w.network.lingers())
 }
 
 // Flushing reports whether MPI may need more Reads to finish a send.
-func (w *wire) Flushing() bool { return w.out.pending > 0 && w.out.err == nil }
+func (w *wire) Flushing() bool { return w.out.busy() }
 
+// Close leaves the rest to the network's ending.
 func (w *wire) Close() {
-	switch {
-	case !w.network.mayCall(): // left to the ending, or else given up
-	case w.network.lingers():
+	if w.network.mayCall() {
 		w.out.end()
-	default:
-		w.release()
 	}
-}
-
-// release lets go of all that MPI lets go of.
-func (w *wire) release() {
-	w.in.release()
-	w.out.release()
 }

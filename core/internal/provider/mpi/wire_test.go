@@ -121,36 +121,29 @@ func TestAStreamSurvivesAnyCutting(t *testing.T) {
 	}
 }
 
-func TestAStalledMPIGivesNoRoomAndLosesNothing(t *testing.T) {
+func TestAStalledMPILosesNothingAndItsMemoryReturns(t *testing.T) {
 	m := &fakeMPI{stalled: true}
 	a, b := twoWires(t, m, 5)
-	sent := noise(4 << 20)
-	taken, _ := a.Write([][]byte{sent})
-	more, err := a.Write([][]byte{sent[taken:]})
-	if early, _ := readAll(b); taken == 0 || taken > 1<<20 || more != 0 || err != nil || len(early) > 0 || a.Delivered() {
-		t.Fatalf("took %d and %d bytes, and %d arrived: %v", taken, more, len(early), err)
+	sent := noise(20 << 20)
+	write(t, a, sent)
+	if early, err := readAll(b); len(early) > 0 || err != nil || a.Delivered() {
+		t.Fatalf("%d bytes arrived: %v", len(early), err)
 	}
 	m.stalled = false
-	if arrived, err := readAll(b); !bytes.Equal(arrived, sent[:taken]) || err != nil || !a.Delivered() {
-		t.Errorf("%d of %d bytes arrived: %v", len(arrived), taken, err)
+	if arrived, err := readAll(b); !bytes.Equal(arrived, sent) || err != nil || !a.Delivered() {
+		t.Errorf("%d of %d bytes arrived: %v", len(arrived), len(sent), err)
+	}
+	if out := &a.(*wire).out; len(out.blocks)+len(out.spare) > spareBlocks {
+		t.Errorf("%d blocks are kept", len(out.blocks)+len(out.spare))
 	}
 }
 
-func TestAnUnfinishedSendKeepsItsMemory(t *testing.T) {
-	a, b := twoWires(t, &fakeMPI{}, 5)
-	write(t, a, noise(200_000))
-	a.Close()
-	if arrived, _ := readAll(b); !bytes.Equal(arrived, noise(200_000)) {
-		t.Error("the bytes differ")
-	}
-}
-
-func TestCloseRacesWithArrival(t *testing.T) {
+func TestCancelRacesWithArrival(t *testing.T) {
 	m := &fakeMPI{}
 	a, b := twoWires(t, m, 5)
 	_, _ = readAll(b)
 	write(t, a, noise(10))
-	if b.Close(); !a.Delivered() || m.inUse() != 0 {
+	if b.(*wire).in.release(); !a.Delivered() || m.inUse() != 0 {
 		t.Errorf("%d requests are left", m.inUse())
 	}
 }
@@ -160,7 +153,7 @@ func TestAStaleChunkIsNotTakenForData(t *testing.T) {
 		m := &fakeMPI{}
 		old, _ := twoWires(t, m, 5)
 		write(t, old, []byte("stale"))
-		old.(*wire).out.end()
+		old.Close()
 		a, b := twoWires(t, m, next)
 		write(t, a, []byte("fresh"))
 		if arrived, err := readAll(b); string(arrived) != "fresh" || err != nil {
@@ -197,7 +190,7 @@ func TestWhatArrivedIsReadBeforeAFailure(t *testing.T) {
 func TestAnUnusedWireCostsNothingAndAUsedOneAllocatesNothing(t *testing.T) {
 	m := &fakeMPI{}
 	a, b := twoWires(t, m, 5)
-	if w := a.(*wire); m.started != 0 || w.in.slots.Bytes+w.out.slots.Bytes != 0 {
+	if w := a.(*wire); m.started != 0 || w.in.slots.Bytes != 0 || len(w.out.blocks) != 0 {
 		t.Error("opening took requests or memory")
 	}
 	out, in := [][]byte{noise(32), noise(100_000)}, [][]byte{make([]byte, 100_032)}
