@@ -18,7 +18,7 @@ module pmr
   public :: pmr_exchange_create, pmr_exchange_test
   public :: pmr_allreduce, pmr_allreduce_array, pmr_allreduce_function, pmr_reduce_function
   public :: pmr_alloc, pmr_alloc_bytes, pmr_free
-  public :: pmr_set_error, pmr_set_wait_hooks, pmr_comm_from_callbacks
+  public :: pmr_set_error, pmr_set_wait_hooks, pmr_comm_from_callbacks, pmr_finalize_callbacks
 
   ! Handles are plain values. Their one component is the pointer that C's functions take.
   type, public, bind(C) :: pmr_comm
@@ -65,6 +65,8 @@ module pmr
     integer(c_size_t) :: size = 0
     type(c_funptr) :: begin = c_null_funptr, interrupted = c_null_funptr, end = c_null_funptr
   end type
+  integer(c_int32_t), parameter, public :: pmr_callbacks_linger = 1
+
   type, public, bind(C) :: pmr_host_callbacks
     integer(c_size_t) :: size = 0
     type(c_ptr) :: context = c_null_ptr
@@ -339,6 +341,10 @@ module pmr
       import
       type(pmr_host_callbacks), intent(in) :: callbacks
       type(c_ptr), intent(inout) :: comm
+    end function
+
+    integer(c_int) function c_finalize_callbacks() bind(C, name='pmr_finalize_callbacks')
+      import
     end function
   end interface
 
@@ -998,6 +1004,12 @@ contains
     sized = callbacks
     sized%size = c_sizeof(sized)
     call finish(c_comm_from_callbacks(sized, comm%handle), 'pmr_comm_from_callbacks', stat, errmsg)
+  end subroutine
+
+  recursive subroutine pmr_finalize_callbacks(stat, errmsg)
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call finish(c_finalize_callbacks(), 'pmr_finalize_callbacks', stat, errmsg)
   end subroutine
 
   ! begin generated: procedures

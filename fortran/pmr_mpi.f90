@@ -8,7 +8,7 @@ module pmr_mpi
 
   ! mpi_f08 is otherwise used only inside procedures, or its names would clash with `use mpi`.
   private :: c_int, MPI_SUCCESS, mpi_kind, transfer_state
-  private :: from_comm, from_i4, from_i8, own_comm, keep_request
+  private :: from_comm, from_i4, from_i8, own_comm, keep_request, watch_finalize, on_finalize
   private :: isend, irecv, test, cancel, abort_job, release
 
   ! The kind of MPI's integers and logicals, which -fdefault-integer-8 does not change.
@@ -72,6 +72,7 @@ contains
     host%thread_level = count(level > [MPI_THREAD_SINGLE, MPI_THREAD_FUNNELED, MPI_THREAD_SERIALIZED], kind=c_int32_t)
     allocate (context, source=duplicate%MPI_VAL)
     host%context = c_loc(context)
+    if (watch_finalize()) host%reserved = pmr_callbacks_linger
     host%isend = c_funloc(isend)
     host%irecv = c_funloc(irecv)
     host%test = c_funloc(test)
@@ -103,6 +104,34 @@ contains
     else
       call pmr_set_error(pmr_err_argument, 'the handle is too large to be an MPI communicator', stat, errmsg)
     end if
+  end subroutine
+
+  ! MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while MPI still works.
+  ! A second attribute, from another thread, does no harm.
+  recursive logical function watch_finalize()
+    use mpi_f08
+    logical, save, volatile :: watching = .false.
+    integer(mpi_kind) :: key, error
+    if (.not. watching) then
+      call MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, key, 0_MPI_ADDRESS_KIND, error)
+      if (error == MPI_SUCCESS) then
+        call MPI_Comm_set_attr(MPI_COMM_SELF, key, 0_MPI_ADDRESS_KIND, error)
+        watching = error == MPI_SUCCESS
+        call MPI_Comm_free_keyval(key, error)
+      end if
+    end if
+    watch_finalize = watching
+  end function
+
+  recursive subroutine on_finalize(self, key, value, state, error)
+    use mpi_f08, only: MPI_Comm, MPI_ADDRESS_KIND
+    type(MPI_Comm) :: self
+    integer(mpi_kind) :: key, error
+    integer(MPI_ADDRESS_KIND) :: value, state
+    integer :: ignored
+    if (kind(self%MPI_VAL) + kind(key) + kind(value) + kind(state) == 0) continue ! unused, and -Wextra would say so
+    call pmr_finalize_callbacks(ignored)
+    error = MPI_SUCCESS
   end subroutine
 
   ! The callbacks. Their context points to the handle of the duplicate communicator.
@@ -170,7 +199,7 @@ contains
     type(MPI_Status) :: status
     integer(mpi_kind) :: error, length
     logical(mpi_kind) :: complete
-    if (c_associated(context)) continue ! unused, and -Wextra would say so
+    if (c_associated(context)) continue
     call c_f_pointer(request, transfer)
     handle%MPI_VAL = transfer%request
     call MPI_Test(handle, complete, status, error)
@@ -199,8 +228,7 @@ contains
     call c_f_pointer(request, transfer)
     handle%MPI_VAL = transfer%request
     deallocate (transfer)
-    error = MPI_SUCCESS
-    if (handle /= MPI_REQUEST_NULL) call MPI_Cancel(handle, error) ! null after a failed test
+    call MPI_Cancel(handle, error)
     if (error == MPI_SUCCESS) call MPI_Wait(handle, status, error)
     cancel = int(error, c_int)
   end function

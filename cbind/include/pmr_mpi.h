@@ -20,39 +20,41 @@ static inline int pmr_mpi_keep(int status, MPI_Request *made, void **request) {
     *request = made;
   else
     free(made);
-  return status != MPI_SUCCESS;
+  return status;
 }
 
 static inline int pmr_mpi_isend(void *context, const void *buffer, size_t bytes, int peer, int tag, void **request) {
   MPI_Request *made = (MPI_Request *)malloc(sizeof(MPI_Request));
-  return !made || pmr_mpi_keep(MPI_Isend(buffer, (int)bytes, MPI_BYTE, peer, tag, *(MPI_Comm *)context, made), made, request);
+  if (!made) return MPI_ERR_NO_MEM;
+  return pmr_mpi_keep(MPI_Isend(buffer, (int)bytes, MPI_BYTE, peer, tag, *(MPI_Comm *)context, made), made, request);
 }
 
 static inline int pmr_mpi_irecv(void *context, void *buffer, size_t bytes, int peer, int tag, void **request) {
   MPI_Request *made = (MPI_Request *)malloc(sizeof(MPI_Request));
-  return !made || pmr_mpi_keep(MPI_Irecv(buffer, (int)bytes, MPI_BYTE, peer, tag, *(MPI_Comm *)context, made), made, request);
+  if (!made) return MPI_ERR_NO_MEM;
+  return pmr_mpi_keep(MPI_Irecv(buffer, (int)bytes, MPI_BYTE, peer, tag, *(MPI_Comm *)context, made), made, request);
 }
 
 static inline int pmr_mpi_test(void *context, void *request, int *done, size_t *bytes) {
   MPI_Status status;
-  int count = 0;
+  int count = 0, error;
   (void)context;
   memset(&status, 0, sizeof status); /* a send leaves it unset */
-  if (MPI_Test((MPI_Request *)request, done, &status) != MPI_SUCCESS) return 1;
-  if (*done) {
+  error = MPI_Test((MPI_Request *)request, done, &status);
+  if (error == MPI_SUCCESS && *done) {
     MPI_Get_count(&status, MPI_BYTE, &count);
     *bytes = (size_t)count;
     free(request);
   }
-  return 0;
+  return error;
 }
 
 static inline int pmr_mpi_cancel(void *context, void *request) {
-  int failed = MPI_Cancel((MPI_Request *)request) != MPI_SUCCESS ||
-               MPI_Wait((MPI_Request *)request, MPI_STATUS_IGNORE) != MPI_SUCCESS;
+  int error = MPI_Cancel((MPI_Request *)request);
   (void)context;
+  if (error == MPI_SUCCESS) error = MPI_Wait((MPI_Request *)request, MPI_STATUS_IGNORE);
   free(request);
-  return failed;
+  return error;
 }
 
 static inline void pmr_mpi_abort(void *context, int status) {
@@ -65,6 +67,24 @@ static inline void pmr_mpi_release(void *context) {
   MPI_Finalized(&finalized);
   if (!finalized) MPI_Comm_free((MPI_Comm *)context);
   free(context);
+}
+
+static inline int pmr_mpi_on_finalize(MPI_Comm self, int key, void *value, void *state) {
+  (void)self, (void)key, (void)value, (void)state;
+  pmr_finalize_callbacks();
+  return MPI_SUCCESS;
+}
+
+/* MPI_Finalize begins by deleting the attributes of MPI_COMM_SELF, while MPI still works.
+ * A second attribute, from another thread or source file, does no harm. */
+static inline int pmr_mpi_watch_finalize(void) {
+  static volatile int watching;
+  int key;
+  if (!watching && MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, pmr_mpi_on_finalize, &key, NULL) == MPI_SUCCESS) {
+    watching = MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL) == MPI_SUCCESS;
+    MPI_Comm_free_keyval(&key);
+  }
+  return watching;
 }
 
 /* Collective over mpi_comm, and needs no pmr_init. Ranks keep their numbers, and mpi_comm stays
@@ -100,6 +120,7 @@ static inline int pmr_comm_from_mpi(MPI_Comm mpi_comm, pmr_comm **comm) {
   host.rank = rank;
   host.ranks = ranks;
   host.thread_level = (level >= MPI_THREAD_FUNNELED) + (level >= MPI_THREAD_SERIALIZED) + (level >= MPI_THREAD_MULTIPLE);
+  host.reserved = pmr_mpi_watch_finalize() ? PMR_CALLBACKS_LINGER : 0;
   host.isend = pmr_mpi_isend;
   host.irecv = pmr_mpi_irecv;
   host.test = pmr_mpi_test;

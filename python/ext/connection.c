@@ -41,7 +41,8 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef properties[] = {
-    {"provider", (getter)get_provider, NULL, "What carries the connection: 'shm', 'self' or 'null'.", NULL},
+    {"provider", (getter)get_provider, NULL,
+     "What carries the connection: 'self', 'null', 'shm', 'verbs', 'ofi', 'tcp' or 'mpi'.", NULL},
     {0},
 };
 

@@ -27,9 +27,12 @@ static PyMethodDef functions[] = {
     {"allocate", allocate, METH_O,
      "allocate($module, nbytes, /)\n--\n\n"
      "Return zeroed pmr_alloc memory as an array of bytes, which frees it in the end."},
-    {"comm_from_host", comm_from_host, METH_VARARGS,
-     "comm_from_host($module, host, rank, size, thread_level, /)\n--\n\n"
-     "Make a communicator over another library's, whose calls are the methods of host."},
+    {"find_mpi", find_mpi, METH_VARARGS,
+     "find_mpi($module, module_file, byte, world, comm_self, /)\n--\n\n"
+     "Find the MPI functions that a loaded module calls. The others are handles of that MPI."},
+    {"comm_from_mpi", comm_from_mpi, METH_VARARGS,
+     "comm_from_mpi($module, duplicate, rank, size, thread_level, /)\n--\n\n"
+     "Make a communicator that takes the handle of an MPI communicator over, after find_mpi."},
     {0},
 };
 

@@ -160,6 +160,7 @@ PyObject *multiply_ints(pmr_comm *comm, PyObject *x, int64_t value, PyObject *ou
 /* memory.c, host.c */
 
 PyObject *allocate(PyObject *module, PyObject *nbytes);
-PyObject *comm_from_host(PyObject *module, PyObject *args);
+PyObject *find_mpi(PyObject *module, PyObject *args);
+PyObject *comm_from_mpi(PyObject *module, PyObject *args);
 
 #endif

@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike, NDArray
 from typing_extensions import Buffer, Self
 
 from pmr._handles import CommBase, ConnectionBase, Handle
-from pmr._mpi import Host
 
 _Memory: TypeAlias = NDArray[Any] | Buffer
 _Op: TypeAlias = str | Callable[[NDArray[Any], NDArray[Any]], ArrayLike]
@@ -24,7 +23,8 @@ def finalize() -> None:
 
 def finalize_at_exit() -> None: ...
 def allocate(nbytes: int, /) -> NDArray[np.uint8]: ...
-def comm_from_host(host: Host, rank: int, size: int, thread_level: int, /) -> Comm: ...
+def find_mpi(module_file: str, byte: int, world: int, comm_self: int, /) -> None: ...
+def comm_from_mpi(duplicate: int, rank: int, size: int, thread_level: int, /) -> Comm: ...
 
 @final
 class Comm(CommBase):

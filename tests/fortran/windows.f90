@@ -351,6 +351,7 @@ contains
     type(pmr_connection) :: nobody
     integer, target, asynchronous :: x(2)
     character(:), allocatable :: name
+    character(8) :: forced
     x = [1, 2]
     call pmr_connect(world, pmr_null_rank, nobody)
     call pmr_send_window(nobody, x(1), s)
@@ -360,7 +361,9 @@ contains
     call pmr_connection_provider(nobody, name)
     call expect(name == 'null' .and. len(name) == 4, 'the null provider')
     call pmr_connection_provider(next, name)
-    call expect(name == merge('shm ', 'self', ranks > 1), 'the provider')
+    call get_environment_variable('PMR_PROVIDER', forced)
+    if (forced == '') forced = 'shm'
+    call expect(name == merge(forced, 'self    ', ranks > 1), 'the provider')
     call pmr_connection_free(nobody)
   end subroutine
 

@@ -43,11 +43,9 @@ def test_communicators_from_mpi4py(mpi):
             assert (data == 0).all()
         world.Barrier()
 
-        for _ in range(20):
+        for _ in range(2100 if comm.rank == 0 else 0):  # more than MPICH has, were they not freed
             with pmr.from_mpi4py(MPI.COMM_SELF) as alone:
                 assert alone.allreduce(2) == 2
-        duplicates = [item for item in gc.get_objects() if type(item) is pmr._mpi.Host]
-        assert len(duplicates) == 2
         """
     mpi.launch(3, *program(source))
 
@@ -95,22 +93,3 @@ def test_a_rank_that_raises_does_not_leave_the_others_waiting(mpi):
     result = mpi.launch(2, *program(source), check=False, timeout=20)
     assert result.returncode != 0
     assert "KeyError: 'lost'" in result.stderr and "pmr.PeerFailed" in result.stderr
-
-
-@pytest.mark.once
-def test_an_exception_in_a_callback_comes_out_and_frees_the_duplicate(mpi):
-    source = """
-        import pytest
-        from mpi4py import MPI
-
-        def interrupt(*_):
-            raise KeyboardInterrupt
-
-        released = []
-        pmr._mpi.Host.isend = pmr._mpi.Host.irecv = interrupt
-        pmr._mpi.Host.release = lambda host: released.append(host)
-        with pytest.raises(KeyboardInterrupt):
-            pmr.from_mpi4py(MPI.COMM_WORLD)
-        assert len(released) == 1
-        """
-    mpi.launch(2, *program(source), timeout=20)

@@ -1,0 +1,116 @@
+/* pmr for programs that have MPI. This header is compiled into the program, so one build of pmr
+ * serves every MPI. Call pmr_finalize before MPI_Finalize. */
+#ifndef PMR_MPI_H
+#define PMR_MPI_H
+
+#include <mpi.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pmr.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The callbacks. Their context is a duplicate communicator, so pmr's messages meet no others. */
+
+static inline int pmr_mpi_keep(int status, MPI_Request *made, void **request) {
+  if (status == MPI_SUCCESS)
+    *request = made;
+  else
+    free(made);
+  return status != MPI_SUCCESS;
+}
+
+static inline int pmr_mpi_isend(void *context, const void *buffer, size_t bytes, int peer, int tag, void **request) {
+  MPI_Request *made = (MPI_Request *)malloc(sizeof(MPI_Request));
+  return !made || pmr_mpi_keep(MPI_Isend(buffer, (int)bytes, MPI_BYTE, peer, tag, *(MPI_Comm *)context, made), made, request);
+}
+
+static inline int pmr_mpi_irecv(void *context, void *buffer, size_t bytes, int peer, int tag, void **request) {
+  MPI_Request *made = (MPI_Request *)malloc(sizeof(MPI_Request));
+  return !made || pmr_mpi_keep(MPI_Irecv(buffer, (int)bytes, MPI_BYTE, peer, tag, *(MPI_Comm *)context, made), made, request);
+}
+
+static inline int pmr_mpi_test(void *context, void *request, int *done, size_t *bytes) {
+  MPI_Status status;
+  int count = 0;
+  (void)context;
+  memset(&status, 0, sizeof status); /* a send leaves it unset */
+  if (MPI_Test((MPI_Request *)request, done, &status) != MPI_SUCCESS) return 1;
+  if (*done) {
+    MPI_Get_count(&status, MPI_BYTE, &count);
+    *bytes = (size_t)count;
+    free(request);
+  }
+  return 0;
+}
+
+static inline int pmr_mpi_cancel(void *context, void *request) {
+  int failed = MPI_Cancel((MPI_Request *)request) != MPI_SUCCESS ||
+               MPI_Wait((MPI_Request *)request, MPI_STATUS_IGNORE) != MPI_SUCCESS;
+  (void)context;
+  free(request);
+  return failed;
+}
+
+static inline void pmr_mpi_abort(void *context, int status) {
+  (void)context;
+  MPI_Abort(MPI_COMM_WORLD, status);
+}
+
+static inline void pmr_mpi_release(void *context) {
+  int finalized = 1;
+  MPI_Finalized(&finalized);
+  if (!finalized) MPI_Comm_free((MPI_Comm *)context);
+  free(context);
+}
+
+/* Collective over mpi_comm, and needs no pmr_init. Ranks keep their numbers, and mpi_comm stays
+ * the caller's. */
+static inline int pmr_comm_from_mpi(MPI_Comm mpi_comm, pmr_comm **comm) {
+  int initialized = 0, finalized = 0, inter = 0, rank = 0, ranks = 0, level = MPI_THREAD_SINGLE;
+  MPI_Comm *duplicate;
+  pmr_host_callbacks host;
+
+  if (!comm) return pmr_set_error(PMR_ERR_ARGUMENT, "pmr_comm_from_mpi: the argument 'comm' is NULL");
+  *comm = NULL;
+  MPI_Initialized(&initialized);
+  MPI_Finalized(&finalized);
+  if (!initialized || finalized)
+    return pmr_set_error(PMR_ERR_STATE, "MPI is not running; call pmr_comm_from_mpi between MPI_Init and MPI_Finalize");
+  if (mpi_comm == MPI_COMM_NULL) return pmr_set_error(PMR_ERR_ARGUMENT, "the MPI communicator is MPI_COMM_NULL");
+  MPI_Comm_test_inter(mpi_comm, &inter);
+  if (inter) return pmr_set_error(PMR_ERR_ARGUMENT, "the MPI communicator is an intercommunicator; merge it first");
+
+  duplicate = (MPI_Comm *)malloc(sizeof(MPI_Comm));
+  if (!duplicate || MPI_Comm_dup(mpi_comm, duplicate) != MPI_SUCCESS) {
+    free(duplicate);
+    return pmr_set_error(PMR_ERR_SYSTEM, "cannot duplicate the MPI communicator; free some others");
+  }
+  MPI_Comm_set_errhandler(*duplicate, MPI_ERRORS_RETURN);
+  MPI_Comm_rank(mpi_comm, &rank);
+  MPI_Comm_size(mpi_comm, &ranks);
+  MPI_Query_thread(&level);
+
+  memset(&host, 0, sizeof host);
+  host.size = sizeof host;
+  host.context = duplicate;
+  host.rank = rank;
+  host.ranks = ranks;
+  host.thread_level = (level >= MPI_THREAD_FUNNELED) + (level >= MPI_THREAD_SERIALIZED) + (level >= MPI_THREAD_MULTIPLE);
+  host.isend = pmr_mpi_isend;
+  host.irecv = pmr_mpi_irecv;
+  host.test = pmr_mpi_test;
+  host.cancel = pmr_mpi_cancel;
+  host.abort = pmr_mpi_abort;
+  host.release = pmr_mpi_release;
+  return pmr_comm_from_callbacks(&host, comm);
+}
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
