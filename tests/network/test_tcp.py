@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import sys
 import time
 
 import pytest
@@ -149,23 +150,26 @@ def test_a_wait_for_a_late_peer_sleeps(hosts):
     assert cpu < 0.05 * wall
 
 
-def test_a_silent_host_is_dead_but_a_stopped_rank_is_not(hosts, start, tmp_path):
-    """Its four jobs run side by side, since each must outlast the keepalive."""
+def test_a_silent_host_is_dead_but_a_stopped_rank_is_not(hosts, start, run, tmp_path):
+    """Its four jobs and its silent stranger run side by side, since each takes 10 s."""
 
     def begin(name, cluster, *steps):
         (tmp_path / name).mkdir()
         return Job(start, tmp_path / name, cluster, *steps, env={"PMR_CONNECT_TIMEOUT": 1})
 
-    lost_idle, lost_busy = hosts(), hosts()
+    lost_idle, lost_busy, whole = hosts(), hosts(), hosts()
     losers = [
         begin("idle", lost_idle, "swap", "on:1:pause:a", "fail", "pause:b"),
         begin("busy", lost_busy, "swap", "pause:a", "fail", "pause:b"),
     ]
     sleepers = [
-        begin("connected", hosts(), "swap", "pause:a", "flood", "swap"),
+        begin("connected", whole, "swap", "pause:a", "flood", "swap"),
         begin("unconnected", hosts(), "pause:a", "swap"),
     ]
     stopped = [ranks.paused("a")[1] for ranks in sleepers]
+    (port, _), _ = sockets(run, whole[0], "listening")
+    silent = f"import socket; socket.create_connection({port.split(':')}).recv(1)"
+    stranger = start(*whole[1].enter, sys.executable, "-c", silent)
     try:
         for pid in stopped:
             os.kill(pid, signal.SIGSTOP)
@@ -179,6 +183,7 @@ def test_a_silent_host_is_dead_but_a_stopped_rank_is_not(hosts, start, tmp_path)
         losers[1].resume("a")
         for ranks in losers:
             ranks.paused("b")
+        assert stranger.wait(10) == 0
         time.sleep(1.5)
     finally:
         for pid in stopped:

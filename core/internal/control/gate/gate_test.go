@@ -26,7 +26,7 @@ const (
 
 // listen returns the addresses of a gate, and the names that it lets in.
 func listen(t *testing.T, secret string) ([]netip.AddrPort, chan string) {
-	names := make(chan string, 100)
+	names := make(chan string, 1000)
 	l := NewListener(secret, func(name string, _ netip.Addr, take func() int) {
 		names <- name
 		_ = unix.Close(take())
@@ -178,6 +178,23 @@ func TestStrangersAreDroppedAndARankGetsThroughAFlood(t *testing.T) {
 	expectDropped(t, silent)
 	if err := dial(t, 0, addresses[0]); err != nil || len(names) != 1 {
 		t.Fatalf("%d got in: %v", len(names), err)
+	}
+}
+
+func TestMoreRanksThanPlacesAllGetIn(t *testing.T) {
+	addresses, names := listen(t, secret)
+	const count = 3 * maxStrangers
+	results := make(chan error)
+	for range count {
+		go func() { results <- dial(t, 0, addresses[0]) }()
+	}
+	for range count {
+		if err := <-results; err != nil {
+			t.Error(err)
+		}
+	}
+	if len(names) != count {
+		t.Fatalf("%d got in", len(names))
 	}
 }
 
