@@ -245,7 +245,7 @@ BARE_CASE(finalize_frees_everything) {
 }
 
 CASE(the_steady_state_allocates_nothing) {
-  uint64_t (*allocations)(void) = (uint64_t(*)(void))dlsym(dlopen(getenv("CORE"), RTLD_NOW | RTLD_NOLOAD), "pmrcore_allocations");
+  uint64_t (*allocations)(void) = (uint64_t(*)(void))dlsym(dlopen("libpmr_core.so", RTLD_NOW | RTLD_NOLOAD), "pmrcore_allocations");
   pmr_connection *link = connect_to(1 - rank, 0);
   unsigned char *out = filled(LONG, 0), *in = filled(LONG, 0);
   pmr_window *windows[] = {receiver(link, in, 8), receiver(link, in + 8, LONG / 4), sender(link, out, 8), sender(link, out, LONG / 4)};

@@ -42,11 +42,10 @@ def cases():
 
 
 @pytest.fixture
-def run_case(compile_c, launch, core_library, tmp_path):
-    def run(source, name, ranks, env=None, **options):
+def run_case(compile_c, launch, tmp_path):
+    def run(source, name, ranks, **options):
         program = compile_c(HERE / source, flags=("-ldl",))
-        env = {"CORE": core_library, **(env or {})}
-        return launch(ranks, program, name, cwd=tmp_path, env=env, **options)
+        return launch(ranks, program, name, cwd=tmp_path, **options)
 
     return run
 

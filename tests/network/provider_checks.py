@@ -55,6 +55,10 @@ JOBS = {
         """a_window_outlasts_a_timeout a_hook_interrupts_a_wait a_timeout_in_a_collective_revokes
         a_freed_communicator_ends_its_peers_waits a_peer_that_died_before_any_contact""",
     ),
+    "guest": Job(
+        "guest.c", 2, "a_forked_child_leaves_the_job_alone a_handler_installed_after_init"
+    ),
+    "costs": Job("guest.c", 2, "finalize_frees_everything the_steady_state_allocates_nothing"),
     "death": Job("failures.c", 3, "waits_on_a_dead_peer"),
     "random": Job(
         "random_traffic.c",
