@@ -11,16 +11,17 @@ pytestmark = pytest.mark.once
 
 HERE = Path(__file__).resolve().parent
 BUILD_SECONDS = 600
+NO_HEADERS = (f"-DCMAKE_FIND_ROOT_PATH={HERE}", "-DCMAKE_FIND_ROOT_PATH_MODE_INCLUDE=ONLY")
 
 
 @pytest.fixture(scope="module")
 def cmake_build(run, copy_sources, spaced_folder, only_tools):
     """Builds a new copy of the sources with make. Gives them, the build folder and a rebuild."""
 
-    def configure():
+    def configure(*options):
         sources, folder = copy_sources(), spaced_folder("build")
         variables = only_tools("go", "cmake", "make")
-        run("cmake", "-S", sources, "-B", folder, env=variables)
+        run("cmake", "-S", sources, "-B", folder, *options, env=variables)
 
         def build(*options):
             run("cmake", "--build", folder, "-j2", *options, env=variables, timeout=BUILD_SECONDS)
@@ -52,6 +53,15 @@ def build_project(run, prefix, spaced_folder):
     return build
 
 
+def built_providers(run, prefix):
+    """The optional providers that the command and the library both have."""
+    [tags] = {
+        re.search(r"-tags=(\S+)", run("go", "version", "-m", prefix / file).stdout)[1]
+        for file in ("bin/pmr", "lib/libpmr_core.so")
+    }
+    return set(tags.split(",")) & {"verbs", "ofi"}
+
+
 def test_installed_files(prefix):
     assert {str(path.relative_to(prefix)) for path in prefix.rglob("*") if path.is_file()} == {
         "bin/pmr",
@@ -78,6 +88,8 @@ def test_no_file_names_the_place_of_the_build(prefix, tmp_path_factory):
 def test_soname_and_dependencies(run, prefix):
     dynamic = run("readelf", "-d", prefix / "lib/libpmr.so").stdout
     assert re.findall(r"\(SONAME\).*\[(.*)\]", dynamic) == ["libpmr.so.1"]
+    assert built_providers(run, prefix) == {"verbs", "ofi"}
+    dynamic += run("readelf", "-d", prefix / "lib/libpmr_core.so", prefix / "bin/pmr").stdout
     for library in re.findall(r"\(NEEDED\).*\[(.*)\]", dynamic):
         assert re.match(r"lib(c|m|dl|pthread)\.so|ld-", library)
 
@@ -153,8 +165,19 @@ def test_flags_build_a_program(run, prefix, tmp_path, tool):
     assert run(prefix / "bin/pmr", "run", "-n", 2, tmp_path / "ring").stdout == "2 ranks, sum 1\n"
 
 
-def test_rebuild_picks_up_go_sources_and_the_version(run, cmake_build):
-    sources, folder, build = cmake_build()
+def test_a_build_without_headers_and_a_rebuild_after_changes(run, cmake_build):
+    sources, folder, build = cmake_build(*NO_HEADERS)
+    assert built_providers(run, folder) == set()
+    info = run(folder / "bin/pmr", "info").stdout
+    ring = (folder / "bin/pmr", "run", "-n", 2, folder / "tests/packaging/ctest/ring")
+    for provider, package in ("verbs", "libibverbs-dev"), ("ofi", "libfabric-dev"):
+        assert re.search(rf"^ +{provider} +no .*{package}", info, re.MULTILINE)
+        assert package in run(*ring, env={"PMR_PROVIDER": provider}, check=False).stderr
+    for provider in "shm", "tcp":
+        job = run(*ring, env={"PMR_PROVIDER": provider, "PMR_TCP_INTERFACE": "lo"})
+        assert job.stdout == "2 ranks, sum 1\n"
+
+    run("cmake", "-UCMAKE_FIND_ROOT_PATH*", folder)
     for package in ("core/cmd/pmr", "cbind/gocore"):
         added = 'package main\n\nfunc init() { println("added later") }\n'
         (sources / package / "added.go").write_text(added)
@@ -162,11 +185,30 @@ def test_rebuild_picks_up_go_sources_and_the_version(run, cmake_build):
     header.write_text(re.sub(r'(PMR_VERSION) ".*"', r'\1 "7.8.9"', header.read_text()))
     build()
 
+    assert built_providers(run, folder) == {"verbs", "ofi"}
     info = run(folder / "bin/pmr", "info")
     assert "7.8.9" in info.stdout
     assert "added later" in info.stderr
     assert "added later" in run(folder / "tests/packaging/ctest/ring").stderr
     assert "7.8.9" in (folder / "include/pmr.h").read_text()
+
+
+def test_configuring_says_why_a_provider_is_left_out(run, tmp_path):
+    def said(*options):
+        result = run("cmake", *options, HERE.parents[1], cwd=tmp_path)
+        return result.stdout + result.stderr
+
+    text = said(*NO_HEADERS, "-DPMR_VERBS=OFF")
+    assert "verbs: left out, since PMR_VERBS is off" in text
+    assert "ofi: left out, since rdma/fabric.h was not found. Install libfabric-dev" in text
+
+    header = tmp_path / "own headers/rdma/fabric.h"
+    header.parent.mkdir(parents=True)
+    own = f"-DPMR_OFI_INCLUDE_DIR={header.parents[1]}"
+    header.write_text("#define FI_MAJOR_VERSION 1\n#define FI_MINOR_VERSION 8\n")
+    assert "is too old" in said(own)
+    header.write_text("#define FI_MAJOR_VERSION 2\n#define FI_MINOR_VERSION 0\n")
+    assert f"ofi: built with {header}" in said(own)
 
 
 @pytest.mark.parametrize("version", [None, "1.9.7", "1.19.8"])
