@@ -16,12 +16,8 @@ type transfers struct {
 	vector []unix.Iovec
 }
 
-// tune leaves the buffers to the kernel, whose own sizing measured as fast as any fixed size.
-func tune(fd int, sameHost bool) {
+func tune(fd int) {
 	_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1)
-	if sameHost { // nothing can congest, and a default such as BBR would pace long messages
-		_ = unix.SetsockoptString(fd, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
-	}
 }
 
 func (t *transfers) send(fd int, pieces [][]byte) (int, error) {

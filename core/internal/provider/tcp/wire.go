@@ -45,7 +45,7 @@ func (w *wire) connect(take func() int) bool {
 		return false
 	}
 	fd := take()
-	tune(fd, w.peer.SameHost())
+	tune(fd)
 	w.fd.Store(int32(fd))
 	if w.armed != 0 {
 		w.network.host.Node.WatchOnce(fd, w.armed, w.ring)
