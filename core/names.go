@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"pmr/core/internal/boot"
+	"pmr/core/internal/control/gate"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/element"
 	"pmr/core/internal/fault"
@@ -32,6 +33,9 @@ type (
 
 // ReserveStack makes room for the program's signal handlers. It comes first in every call.
 func ReserveStack() { headroom.Reserve() }
+
+// SocketTable returns the address of the table of sockets that a forked child must close.
+func SocketTable() uintptr { return gate.SocketTable() }
 
 // ThreadBytes is the size of a Thread, which starts as zeros.
 const ThreadBytes = unsafe.Sizeof(direct.Thread{})

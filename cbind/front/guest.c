@@ -12,6 +12,8 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "float_mode.h"
 #include "front.h"
@@ -27,6 +29,7 @@ core_direct front_direct;
 
 static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 static core_entry *entry;
+static const core_sockets *sockets;
 static int forked;
 static char folder[PATH_MAX];
 static pmr_wait_hooks hooks;
@@ -35,10 +38,22 @@ static __thread int entered_before, calls_open;
 static void lock_loading(void) { pthread_mutex_lock(&load_lock); }
 static void unlock_loading(void) { pthread_mutex_unlock(&load_lock); }
 
+/* Other hosts learn of a rank's death only when the last copy of its sockets is closed. */
+static void close_sockets(void) {
+  int callers_errno = errno;
+  for (int fd = 0; sockets && fd < (int)sockets->count; fd++) {
+    struct stat status;
+    uint32_t inode = sockets->inodes[fd];
+    if (inode && fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) && (uint32_t)status.st_ino == inode) close(fd);
+  }
+  errno = callers_errno;
+}
+
 /* A child has none of Go's threads, and would hang on them. */
 static void disown_in_child(void) {
   forked = entry != NULL;
   front_direct = (core_direct){0};
+  close_sockets();
   unlock_loading();
 }
 
@@ -123,7 +138,9 @@ static int load(void) {
   core_entry *found = library ? (core_entry *)dlsym(library, "pmrcore_call") : NULL;
   if (found) { /* Go starts on a thread of its own, and a first call waits for that */
     core_thread unused = {0};
-    found(&(core_call){.thread = &unused, .kind = CORE_GREET});
+    core_call greeting = {.thread = &unused, .kind = CORE_GREET};
+    found(&greeting);
+    sockets = (const core_sockets *)greeting.result;
   }
   float_mode_set(mode);
   restore(&state);

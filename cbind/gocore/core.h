@@ -43,9 +43,15 @@ typedef struct core_region {
   int fd;
 } core_region;
 
+/* As gate's table: by descriptor, the inode of the last TCP socket of pmr's there, or 0. */
+typedef struct core_sockets {
+  uint32_t count;
+  uint32_t inodes[];
+} core_sockets;
+
 /* A call through the ordinary entry. Each kind reads the fields that its pmr_* function has. */
 typedef enum core_call_kind {
-  CORE_GREET, /* a thread's first call, with the count of calling threads */
+  CORE_GREET, /* a thread's first call, with the count of calling threads; the result is the core_sockets */
   CORE_JOIN,
   CORE_JOIN_HOST,
   CORE_FINALIZE,

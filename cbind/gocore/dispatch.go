@@ -14,6 +14,7 @@ func dispatch(caller core.Caller, call *C.core_call) error {
 	switch kind := call.kind; {
 	case kind == C.CORE_GREET:
 		makeRoomFor(int(call.count))
+		call.result = C.uintptr_t(core.SocketTable())
 		return nil
 	case kind == C.CORE_JOIN || kind == C.CORE_JOIN_HOST:
 		return join(caller, call)

@@ -136,8 +136,10 @@ def test_an_exchange_writes_once_to_a_peer(hosts, tmp_path):
         assert swaps <= writes <= swaps + 20  # some more open and close the connections
 
 
-def test_a_killed_peer_fails_a_wait_without_a_timeout(hosts):
-    result = hosts().launch((0, 1), *SURVIVES, *RANK, "swap", "die", "fail", check=False)
+@pytest.mark.parametrize("steps", ["swap", "swap on:1:fork"])
+def test_a_killed_peer_fails_a_wait_without_a_timeout(hosts, steps):
+    result = hosts().launch((0, 1), *SURVIVES, *RANK, *steps.split(), "die", "fail", check=False)
+    assert "Error" not in result.stderr
     seconds, message = result.stdout.split(" ", 1)
     assert re.search("rank 1.* died", message)
     assert float(seconds) < 5  # keepalive would take 10

@@ -3,6 +3,7 @@
 import os
 import resource
 import signal
+import socket
 import sys
 import time
 from pathlib import Path
@@ -64,6 +65,21 @@ def die():
     if comm.rank == 1:
         time.sleep(0.2)
         os.kill(os.getpid(), signal.SIGKILL)
+
+
+def fork():
+    """Leaves a child, which must have the program's sockets, old descriptor numbers included."""
+    own = [socket.socket() for _ in range(20)]
+    parents_end, childs_end = socket.socketpair()
+    if os.fork() == 0:
+        for each in own:
+            os.fstat(each.fileno())
+        childs_end.send(b"!")
+        os.closerange(1, 3)
+        time.sleep(30)
+        os._exit(0)
+    childs_end.close()
+    assert parents_end.recv(1) == b"!"
 
 
 def await_late_peer():

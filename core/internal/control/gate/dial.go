@@ -169,7 +169,7 @@ func (r *race) persist(ctx context.Context, a *attempt) {
 }
 
 func (r *race) try(ctx context.Context, a *attempt) error {
-	dialer := net.Dialer{KeepAliveConfig: keepAlive}
+	dialer := net.Dialer{KeepAliveConfig: keepAlive, Control: keepNewFromChildren}
 	dialer.SetMultipathTCP(false)
 	if r.From.IsValid() {
 		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(r.From, 0))

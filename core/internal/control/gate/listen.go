@@ -79,7 +79,7 @@ func (l *Listener) socketLocked(address netip.Addr) (*net.TCPListener, error) {
 	if socket := l.sockets[address]; socket != nil {
 		return socket, nil
 	}
-	config := net.ListenConfig{KeepAliveConfig: keepAlive}
+	config := net.ListenConfig{KeepAliveConfig: keepAlive, Control: keepNewFromChildren}
 	config.SetMultipathTCP(false)
 	listener, err := config.Listen(l.ctx, "tcp", netip.AddrPortFrom(address, 0).String())
 	if err != nil {
@@ -112,6 +112,7 @@ func (l *Listener) accept(socket *net.TCPListener, k key) {
 	for l.ctx.Err() == nil {
 		conn, err := socket.AcceptTCP()
 		if err == nil {
+			_ = withDescriptor(conn, func(fd int) error { keepFromChildren(fd); return nil })
 			l.strangers.enter(conn)
 			l.running.Go(func() { l.greet(quietConn{conn}, k) })
 			continue

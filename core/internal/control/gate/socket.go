@@ -34,7 +34,9 @@ func (c quietConn) Write(data []byte) (n int, err error) {
 // duplicate returns a descriptor that outlives the connection's Close.
 func (c quietConn) duplicate() (copied int, err error) {
 	err = withDescriptor(c, func(fd int) (err error) {
-		copied, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0)
+		if copied, err = unix.FcntlInt(uintptr(fd), unix.F_DUPFD_CLOEXEC, 0); err == nil {
+			keepFromChildren(copied)
+		}
 		return err
 	})
 	return copied, err
