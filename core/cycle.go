@@ -1,6 +1,7 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"time"
 
@@ -78,20 +79,25 @@ func (w *Window) outOfOrder(what string) error {
 // Test reports whether the transfer has ended, as a Wait that does not block.
 func (w *Window) Test(caller Caller) (bool, error) {
 	comm := w.connection.comm
-	if done, err := comm.session.endpoint.Try(caller, comm.crowded, (*windowGoal)(w)); !done || err != nil {
-		return false, err
+	done, err := comm.session.endpoint.Try(caller, comm.crowded, (*windowTest)(w))
+	if errors.Is(err, errFaulted) {
+		return true, w.collect(caller, direct.Tested)
 	}
-	return true, w.collect(caller, direct.Tested)
+	return done, err
 }
 
 // Wait gives the buffer back.
 func (w *Window) Wait(caller Caller) error {
 	comm := w.connection.comm
 	limit := comm.limit()
-	if err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*windowGoal)(w)); err != nil {
+	switch err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*windowWait)(w)); {
+	case err == nil:
+		return nil
+	case errors.Is(err, errFaulted):
+		return w.collect(caller, direct.Idle)
+	default:
 		return w.explainWait(err, limit)
 	}
-	return w.collect(caller, direct.Idle)
 }
 
 func (w *Window) explainWait(err error, limit time.Duration) error {
@@ -101,18 +107,39 @@ func (w *Window) explainWait(err error, limit time.Duration) error {
 	return err
 }
 
-type windowGoal Window
+// The goals of a wait and a test. They collect a transfer that ends well, and leave any other to collect.
+type (
+	windowWait Window
+	windowTest Window
+)
 
-func (g *windowGoal) Poll(caller Caller) (direct.Progress, error) {
-	w := (*Window)(g)
+var errFaulted = errors.New("the transfer has failed")
+
+func (g *windowWait) Poll(caller Caller) (direct.Progress, error) {
+	return (*Window)(g).poll(caller, direct.Idle)
+}
+
+func (g *windowTest) Poll(caller Caller) (direct.Progress, error) {
+	return (*Window)(g).poll(caller, direct.Tested)
+}
+
+func (w *Window) poll(caller Caller, phase direct.Phase) (direct.Progress, error) {
 	if err := w.lock(caller); err != nil {
 		return direct.Stalled, err
 	}
 	defer w.unlock(caller)
-	if !w.state.Pending() && w.state.Phase != direct.Tested {
+	s := w.state
+	if !s.Pending() && s.Phase != direct.Tested {
 		return direct.Stalled, w.outOfOrder("is not pending; post it before a wait or a test")
 	}
-	return w.advance(caller)
+	progress, err := w.advance(caller)
+	if progress == direct.Finished {
+		if s.Pending() && s.Fault != fault.None {
+			return progress, errFaulted
+		}
+		s.Collect(phase)
+	}
+	return progress, err
 }
 
 // advance needs the link's lock.

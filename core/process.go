@@ -2,6 +2,7 @@ package core
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"sync"
 	"time"
@@ -90,7 +91,16 @@ func (p *Process) join(caller Caller, environ []string, job boot.Job, host Host)
 	return comm, err
 }
 
-func (s *session) allComms() []*Comm { return all(func(c *Comm) bool { return c.session == s }) }
+func (s *session) allComms() []*Comm {
+	return commsInOrder(func(c *Comm) bool { return c.session == s })
+}
+
+// commsInOrder lists them as all their ranks do, since freeing one may wait for those.
+func commsInOrder(chosen func(*Comm) bool) []*Comm {
+	comms := all(chosen)
+	slices.SortFunc(comms, func(a, b *Comm) int { return cmp.Compare(a.context, b.context) })
+	return comms
+}
 
 // Finalize delivers what was posted, and frees everything.
 func (p *Process) Finalize(caller Caller) error {
@@ -104,7 +114,7 @@ func (p *Process) Finalize(caller Caller) error {
 
 // FinalizeBorrowers frees the communicators whose data another library carries, as that one ends.
 func (p *Process) FinalizeBorrowers(caller Caller) (err error) {
-	for _, comm := range all(func(c *Comm) bool { return c.borrowed != nil }) {
+	for _, comm := range commsInOrder(func(c *Comm) bool { return c.borrowed != nil }) {
 		err = cmp.Or(err, unlessFreed(comm.Free(caller)))
 	}
 	mpi.Finish()

@@ -23,7 +23,11 @@ const (
 	OtherKind // has no record
 )
 
-const slotCount = 1 << 20
+// SlotCount limits the handles that are alive at once.
+const SlotCount = 1 << 20
+
+// Slot returns a number below SlotCount that no other live handle has.
+func (h Handle) Slot() uint64 { return uint64(h) % SlotCount }
 
 // Record begins every object that the direct entry finds by its handle.
 type Record struct {
@@ -32,7 +36,7 @@ type Record struct {
 }
 
 // records survives finalize. Only the pages of slots that were used become resident.
-var records [OtherKind][slotCount]uintptr
+var records [OtherKind][SlotCount]uintptr
 
 var slots struct {
 	sync.Mutex
@@ -48,13 +52,13 @@ func NewHandle(kind Kind, record *Record) (Handle, error) {
 	var slot uint64
 	if last := len(slots.free) - 1; last >= 0 {
 		slot, slots.free = slots.free[last], slots.free[:last]
-	} else if slot = slots.used; slot < slotCount {
+	} else if slot = slots.used; slot < SlotCount {
 		slots.used++
 	} else {
-		return 0, fault.New(fault.System, "%d handles are in use, which is the limit; free some", slotCount)
+		return 0, fault.New(fault.System, "%d handles are in use, which is the limit; free some", SlotCount)
 	}
 	slots.generation++
-	handle := slots.generation*slotCount | slot
+	handle := slots.generation*SlotCount | slot
 	if kind != OtherKind {
 		atomic.StoreUint64(&record.handle, handle)
 		atomic.StoreUintptr(&records[kind][slot], uintptr(unsafe.Pointer(record)))
@@ -64,7 +68,7 @@ func NewHandle(kind Kind, record *Record) (Handle, error) {
 
 // Retire makes a handle invalid for good.
 func (h Handle) Retire() {
-	slot := uint64(h) % slotCount
+	slot := h.Slot()
 	for kind := range OtherKind {
 		if record := (*Record)(h.find(kind)); record != nil {
 			atomic.StoreUint64(&record.handle, 0)
@@ -81,7 +85,7 @@ func (h Handle) Retire() {
 //
 //go:nosplit
 func (h Handle) find(kind Kind) unsafe.Pointer {
-	return offheap.At(atomic.LoadUintptr(&records[kind][h%slotCount]))
+	return offheap.At(atomic.LoadUintptr(&records[kind][h%SlotCount]))
 }
 
 //go:nosplit

@@ -69,6 +69,13 @@ func (e *Endpoint) Try(c Caller, crowded bool, goal Goal) (bool, error) {
 // Await polls a goal until it is reached or fails. It spins, then yields, then sleeps; among more
 // ranks than cores it does not spin.
 func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal) error {
+	if progress, err := goal.Poll(c); progress == direct.Finished || err != nil {
+		return err
+	}
+	return e.keepPolling(c, limit, crowded, goal)
+}
+
+func (e *Endpoint) keepPolling(c Caller, limit time.Duration, crowded bool, goal Goal) error {
 	e.bell.Attend(1)
 	defer e.bell.Attend(-1)
 	start := now()
