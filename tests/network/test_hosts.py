@@ -1,0 +1,141 @@
+"""Jobs over several hosts, with nothing set: shm inside each host, and tcp between them."""
+
+import os
+import re
+import select
+import signal
+import sys
+import textwrap
+
+import pytest
+from provider_checks import JOBS, Job, providers_used
+from solver_checks import assert_right, summary
+
+pytestmark = pytest.mark.once
+
+BLOCKS, ROUND_ROBIN, UNEVEN = (0, 0, 1, 1), (0, 1, 0, 1), (1, 0, 2, 1, 1)
+MANY = (0, 1, 1, 0, 2, 1, 1, 1, 1, 1, 1, 1)  # host 1 has more than one group of eight
+
+# Each rank logs to a file that bears its number.
+LOGGED = ("sh", "-c", 'exec "$@" 2>"$PMR_RANK.log"', "logged")
+
+
+def placements(*values):
+    return pytest.mark.parametrize("placement", values, ids=lambda p: "".join(map(str, p)))
+
+
+def python(source):
+    imports = "import os, signal, sys, time, numpy as np, pmr\ncomm = pmr.init()\n"
+    return sys.executable, "-c", imports + textwrap.dedent(source)
+
+
+@pytest.fixture
+def run_job(hosts, compile_c, tmp_path):
+    def run(job, placement):
+        __tracebackhide__ = True
+        cluster, env = hosts(max(placement) + 1), {"PMR_DEBUG": 1, "SECONDS": 0.4}
+        result = cluster.launch(placement, *job.command(compile_c), env=env, cwd=tmp_path)
+        mixed = len(set(placement)) < len(placement)
+        assert providers_used(result.stderr) == ({"shm", "tcp"} if mixed else {"tcp"})
+
+    return run
+
+
+@placements(BLOCKS, ROUND_ROBIN)
+@pytest.mark.parametrize("language", ["fortran", "python"])
+def test_solver(hosts, solver, language, placement, tmp_path):
+    job = hosts().launch(
+        placement, *LOGGED, *solver(language), 50, env={"PMR_DEBUG": 1}, cwd=tmp_path
+    )
+    assert_right(summary(job.stdout, 4), 50)
+    used = {
+        (rank, int(peer), provider)
+        for rank in range(4)
+        for peer, provider in re.findall(
+            r"peer=(\d+) provider=(\w+)", (tmp_path / f"{rank}.log").read_text()
+        )
+    }
+    assert {provider for _, _, provider in used} == {"shm", "tcp"}
+    for rank, peer, provider in used:
+        assert provider == ("shm" if placement[rank] == placement[peer] else "tcp"), (rank, peer)
+
+
+@placements(BLOCKS, ROUND_ROBIN, UNEVEN)
+def test_random_traffic(run_job, placement):
+    run_job(JOBS["random"], placement)
+
+
+@placements(BLOCKS, ROUND_ROBIN, UNEVEN, (0, 1, 2), MANY)
+def test_allreduce(run_job, placement):
+    run_job(JOBS["allreduce"], placement)
+
+
+@placements(BLOCKS, ROUND_ROBIN, UNEVEN, (0, 0, 0, 1), MANY)
+def test_ranks_that_disagree(run_job, placement):
+    run_job(Job("bad_input.c", len(placement), "ranks_that_disagree"), placement)
+
+
+def test_every_type_and_operation_and_the_same_bits(run_job):
+    cases = """allreduce.every_type_and_operation allreduce.every_rank_gets_the_same_bits
+        allreduce.a_function_combines_in_rank_order"""
+    run_job(Job("python", len(UNEVEN), cases), UNEVEN)
+
+
+@placements(BLOCKS, (0, 1, 0), (0, 0, 1))
+def test_a_timeout_reaches_all_and_so_does_an_exit(run_job, placement):
+    cases = "a_timeout_in_a_collective_revokes waits_on_a_dead_peer"
+    run_job(Job("failures.c", len(placement), cases), placement)
+
+
+def test_waits_end_between_hosts(run_job):
+    run_job(JOBS["waits"], (0, 1))
+
+
+def test_a_posted_transfer_completes_while_its_owner_sleeps(hosts, tmp_path):
+    source = """
+        link = comm.connect(1 - comm.rank)
+        for count in 1, 1 << 22:
+            for sleeper in 0, 1:
+                sign = f"{count}-{sleeper}"
+                data = np.arange(1, count + 1) * (comm.rank == 0)
+                window = link.recv_window(data) if comm.rank else link.send_window(data)
+                window.post()
+                while comm.rank == sleeper and not os.path.exists(sign):
+                    time.sleep(0.01)
+                window.wait()
+                open(sign, "w").close()
+                assert (data == np.arange(1, count + 1)).all()
+        print(link.provider)
+        """
+    assert hosts().launch((0, 1), *python(source), cwd=tmp_path).stdout == "tcp\n" * 2
+
+
+def test_a_killed_rank_is_named_by_all_and_by_the_launcher(hosts):
+    # The wrapper outlives its program, so that the others learn of the death from pmr alone.
+    lingers = ("sh", "-c", '"$@" || { status=$?; sleep 1; exit $status; }', "lingers")
+    source = """
+        comm.barrier()
+        if comm.rank == 3:
+            os.kill(os.getpid(), signal.SIGKILL)
+        try:
+            comm.barrier()
+        except pmr.PeerFailed as error:
+            print(error.ranks)
+        """
+    job = hosts().launch(BLOCKS, *lingers, *python(source), check=False)
+    assert job.stdout == "(3,)\n" * 3
+    assert job.returncode == 128 + signal.SIGKILL
+    assert "rank 3 exited" in job.stderr
+
+
+def test_no_rank_outlives_a_killed_launcher(hosts, start):
+    # In a session of its own, a rank has only its connection to tell it.
+    program = python("os.setsid(); comm.barrier(); print(os.getpid()); time.sleep(60)")
+    wrapper = (*hosts().wrapper(BLOCKS), "sh", "-c", '"$@"; exit', "waits")
+    launcher = start("pmr", "run", "-n", 4, *wrapper, *program)
+    ranks = [os.pidfd_open(int(launcher.stdout.readline())) for _ in BLOCKS]
+    launcher.kill()
+    for rank in ranks:
+        ended, _, _ = select.select([rank], [], [], 10)
+        os.close(rank)
+        assert ended
