@@ -190,6 +190,8 @@ func (j *job) terminate() {
 		return
 	}
 	j.ending = true
+	// Stopped, the last rank cannot report the first one's death before its own signal comes.
+	j.signalGroups(unix.SIGSTOP)
 	j.signalGroups(unix.SIGTERM)
 	j.signalGroups(unix.SIGCONT)
 	j.killAt = time.After(termTime)
