@@ -138,7 +138,8 @@ func (p *Peer) adopt(s *socket) {
 	p.outlet = s
 	p.pid.Store(int32(s.pid))
 	pidfd, err := unix.PidfdOpen(s.pid, 0)
-	if errors.Is(err, unix.ESRCH) {
+	// Older kernels say EINVAL of a reaped process whose number still names a process group.
+	if errors.Is(err, unix.ESRCH) || errors.Is(err, unix.EINVAL) && s.pid > 0 {
 		p.node.suspect(p)
 	}
 	if err != nil { // without a pidfd, the socket's end still tells
