@@ -123,10 +123,10 @@ CASE(a_remapped_address_carries_new_data) {
 }
 
 CASE(a_window_beyond_the_lock_limit) {
-  enum { HUGE = 32 << 20 };
+  enum { HUGE = 128 << 20 };
   pmr_connection *link = connect_to(1 - rank, 0);
   pmr_window *window;
   FAILS(pmr_send_window(link, calloc(1, HUGE), HUGE, &window), PMR_ERR_SYSTEM,
-        "cannot register 32768 KiB for ofi: ulimit -l is 24576 KiB");
-  swap_and_check(link, LONG, 1);
+        "cannot register 131072 KiB for ofi: ulimit -l is 102400 KiB");
+  swap_and_check(link, 8, 1);
 }

@@ -127,6 +127,9 @@ func choose(s settings.Settings, rma bool, use func(candidate) error) error {
 		switch {
 		case firstFailure != nil:
 			return firstFailure
+		case named != "" && s.Cluster != "" && s.Cluster != "auto":
+			return fmt.Errorf("libfabric has no usable provider %q here, only: %s; check the adapter, or unset PMR_CLUSTER",
+				s.OFIProvider, available())
 		case named != "":
 			return fmt.Errorf("libfabric has no usable provider %q here; set PMR_OFI_PROVIDER to one that it has: %s",
 				s.OFIProvider, available())
@@ -212,7 +215,7 @@ func available() string {
 func Describe(s settings.Settings) (line string, _ error) {
 	err := choose(s, true, func(c candidate) error {
 		line = fmt.Sprintf("libfabric's %s on %s", c.name(), c.domain())
-		if c.hasRMA() {
+		if fetchFrom(c) != 0 {
 			line += ", with RMA"
 		}
 		return nil

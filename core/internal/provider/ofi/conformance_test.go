@@ -3,6 +3,7 @@
 package ofi
 
 import (
+	"strings"
 	"testing"
 
 	"pmr/core/internal/conformance"
@@ -12,6 +13,9 @@ import (
 
 func conform(t *testing.T, rma bool) {
 	forEachProvider(t, func(t *testing.T, s settings.Settings) {
+		if rma && strings.HasPrefix(s.OFIProvider, "udp") {
+			t.Skip("pmr does not fetch over this provider")
+		}
 		conformance.Run(t, conformance.Subject{Network: func(host provider.Host) (provider.Network, error) {
 			host.Settings = s
 			return newDistinct(host, rma)

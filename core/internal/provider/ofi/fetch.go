@@ -8,6 +8,7 @@ import "C"
 import (
 	"crypto/rand"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -75,14 +76,19 @@ func (e *endpoint) register(address, bytes uintptr, access C.uint64_t) (*registr
 	return r, nil
 }
 
+// lockLimit returns ulimit -l.
+func lockLimit() (kibibytes uint64, limited bool) {
+	var limit unix.Rlimit
+	err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
+	return limit.Cur >> 10, err == nil && limit.Cur != unix.RLIM_INFINITY
+}
+
 func registrationError(bytes uintptr, cause status) error {
 	kibibytes := (bytes + 1023) >> 10
-	var limit unix.Rlimit
-	if (cause == -C.FI_ENOMEM || cause == -C.FI_EPERM) &&
-		unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit) == nil && limit.Cur != unix.RLIM_INFINITY {
-		return fmt.Errorf("cannot register %d KiB for ofi: ulimit -l is %d KiB; raise it, or set PMR_PROVIDER=tcp", kibibytes, limit.Cur>>10)
+	if limit, limited := lockLimit(); limited && (cause == -C.FI_ENOMEM || cause == -C.FI_EPERM) {
+		return fmt.Errorf("cannot register %d KiB for ofi: ulimit -l is %d KiB; raise it, or set PMR_PROVIDER=tcp", kibibytes, limit)
 	}
-	return fmt.Errorf("cannot register %d KiB for ofi: %w; use ordinary memory, or set PMR_PROVIDER=tcp", kibibytes, cause)
+	return fmt.Errorf("cannot register %d KiB for ofi: %w; FI_LOG_LEVEL=warn shows why", kibibytes, cause)
 }
 
 func (r *registration) Source() provider.Source { return r.own }
@@ -125,6 +131,9 @@ func (f fetcher) Register(address, bytes uintptr, receives bool) (provider.Regis
 	}
 	defer e.lock.leave()
 	r, err := e.register(address, bytes, access)
+	if errors.Is(err, unpinnable) {
+		return nil, nil
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"pmr/core/internal/control"
@@ -58,8 +59,9 @@ func newNetwork(host provider.Host, rma bool) (provider.Network, error) {
 // readAhead is small, as a Read only copies out of a receive buffer.
 const readAhead = 256
 
+// fetchFrom is where a read overtook messages over shm and tcp. Over ofi_rxd it never did.
 func fetchFrom(c candidate) uintptr {
-	if !c.hasRMA() {
+	if !c.hasRMA() || strings.HasSuffix(c.name(), ";ofi_rxd") {
 		return 0
 	}
 	return 64 << 10
@@ -101,7 +103,7 @@ func (n *network) Open(peer *control.Peer, encoded []byte) (provider.Wire, error
 	// libfabric is not told the name's length, so zeros follow it.
 	w := &wire{e: n.e, process: peer, name: make([]byte, maxName+1)}
 	copy(w.name, theirs.Name)
-	if !peer.SameHost() {
+	if !peer.SameHost() || n.e.registersLocal { // or else only a stopped peer delays the connection
 		w.patience = n.patience
 	}
 	if !n.e.lock.enter() {

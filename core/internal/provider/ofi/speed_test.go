@@ -5,19 +5,27 @@ package ofi
 import (
 	"testing"
 
+	"pmr/core/internal/provider"
 	"pmr/core/internal/settings"
 )
 
-// BenchmarkMessage is the processor's time for a Write and a Read, with no trip between cores.
-func BenchmarkMessage(b *testing.B) {
+// BenchmarkPingPong times a round trip over wires alone, which tells their cost from that of the layers above.
+func BenchmarkPingPong(b *testing.B) {
 	s := settings.Settings{OFIProvider: "shm"}
 	near, far := join(b, newProcess(b, s), newProcess(b, s))
-	out, in := [][]byte{make([]byte, 40)}, [][]byte{make([]byte, readAhead)}
-	for b.Loop() {
-		_, _ = near.Write(out)
-		if n, err := far.Read(in); n != len(out[0]) {
-			b.Fatal(n, err)
+	play := func(w provider.Wire, serves bool) {
+		out, in := [][]byte{make([]byte, 40)}, [][]byte{make([]byte, readAhead)}
+		for turn := range 2 * b.N {
+			for n := 0; n == 0; {
+				if serves == (turn%2 == 0) {
+					n, _ = w.Write(out)
+				} else {
+					n, _ = w.Read(in)
+				}
+			}
 		}
-		near, far = far, near
 	}
+	b.ResetTimer()
+	go play(far, false)
+	play(near, true)
 }

@@ -134,14 +134,22 @@ func (w *wire) refused(result status) {
 		w.refusedSince = time.Now()
 	case time.Since(w.refusedSince) > w.patience:
 		w.failure = fmt.Errorf("libfabric made no connection in %v; choose the network with PMR_TCP_INTERFACE or "+
-			"PMR_OFI_PROVIDER, or raise PMR_CONNECT_TIMEOUT", w.patience)
+			"PMR_OFI_PROVIDER, or raise PMR_CONNECT_TIMEOUT%s", w.patience, w.e.lockLimitHint())
 	}
 }
 
 func (w *wire) fail(cause error) {
 	if w.failure == nil {
-		w.failure = fmt.Errorf("libfabric cannot send: %w; FI_LOG_LEVEL=warn shows why", cause)
+		w.failure = fmt.Errorf("libfabric cannot send: %w; FI_LOG_LEVEL=warn shows why%s", cause, w.e.lockLimitHint())
 	}
+}
+
+// lockLimitHint names what a provider often lacks as it connects: ofi_rxm registers over 32 MiB then.
+func (e *endpoint) lockLimitHint() string {
+	if limit, limited := lockLimit(); limited && e.registersLocal {
+		return fmt.Sprintf("; its own buffers may need more than ulimit -l, which is %d KiB", limit)
+	}
+	return ""
 }
 
 func (w *wire) completed(failure error) {
