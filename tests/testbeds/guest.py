@@ -70,6 +70,7 @@ def booted():
     with tempfile.TemporaryDirectory(prefix="pmr-guest-") as folder:
         Path(folder, "console").touch()
         command = (
+            *("setpriv", "--pdeathsig=KILL"),
             *("qemu-system-x86_64", "-accel", "tcg", "-cpu", "max", "-smp", "2", "-m", "2048"),
             *("-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"),
             *("-serial", "file:console", "-serial", "stdio"),

@@ -8,6 +8,7 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net"
 	"net/netip"
 	"slices"
@@ -113,8 +114,9 @@ func addGIDs(context *C.struct_ibv_context, ports []port, entries int, subnets [
 		C.IBV_GID_TYPE_IB: infiniBandGID, C.IBV_GID_TYPE_ROCE_V1: roceV1GID, C.IBV_GID_TYPE_ROCE_V2: roceV2GID,
 	}
 	for _, entry := range table[:count] {
-		p := &ports[entry.port_num-1]
-		p.gids = append(p.gids, newGID(int(entry.gid_index), entry.gid, types[entry.gid_type], subnets))
+		if p := &ports[entry.port_num-1]; entry.gid_index <= math.MaxUint8 { // an address holds no larger one
+			p.gids = append(p.gids, newGID(int(entry.gid_index), entry.gid, types[entry.gid_type], subnets))
+		}
 	}
 	return nil
 }
