@@ -156,11 +156,12 @@ CASE(structs_match_by_size_and_id) {
   pmr_window *send, *receive;
   OK(pmr_send_window_array(link, &pairs, &send));
   pairs.data = in;
-  for (pairs.element_id = 6; pairs.element_id >= 5; pairs.element_id--) {
+  for (pairs.element_id = 6;; pairs.element_id--) {
     OK(pmr_recv_window_array(link, &pairs, &receive));
     complete(send);
     OK(pmr_window_post(receive));
-    if (pairs.element_id == 6) FAILS(pmr_window_wait(receive), PMR_ERR_MISMATCH, "sent elements of 16 bytes with type id 5");
+    if (pairs.element_id == 5) break;
+    FAILS(pmr_window_wait(receive), PMR_ERR_MISMATCH, "sent elements of 16 bytes with type id 5");
     CHECK(in[1] == 0);
   }
   OK(pmr_window_wait(receive));
