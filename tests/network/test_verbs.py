@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from provider_checks import JOBS, check_job, check_solver
+from provider_checks import JOBS, Job, check_job, check_solver
 
 pytestmark = pytest.mark.once
 
@@ -51,6 +51,12 @@ def test_conformance_and_the_device_tests(guest, run, tmp_path):
 @pytest.mark.parametrize("job", ["allreduce", "death"])
 def test_job(guest, compile_c, job):
     check_job(guest.run, JOBS[job], compile_c, VERBS, timeout=300)
+
+
+def test_a_peer_that_died_before_any_contact(guest, compile_c):
+    """The guest's kernel is old enough to report a reaped process in another way."""
+    job = Job("failures.c", 2, "a_peer_that_died_before_any_contact")
+    check_job(guest.run, job, compile_c, VERBS, timeout=60)
 
 
 @pytest.mark.parametrize("language", ["fortran", "python"])
