@@ -59,9 +59,10 @@ func newNetwork(host provider.Host, rma bool) (provider.Network, error) {
 // readAhead is small, as a Read only copies out of a receive buffer.
 const readAhead = 256
 
-// fetchFrom is where a read overtook messages over shm and tcp. Over ofi_rxd it never did.
+// fetchFrom is where a read overtook messages over tcp. Over ofi_rxd it did not, and over shm
+// it gained little, and hung with libfabric 2.6.
 func fetchFrom(c candidate) uintptr {
-	if !c.hasRMA() || strings.HasSuffix(c.name(), ";ofi_rxd") {
+	if !c.hasRMA() || c.core() == "shm" || strings.HasSuffix(c.name(), ";ofi_rxd") {
 		return 0
 	}
 	return 64 << 10

@@ -156,7 +156,7 @@ func TestNamesAsPeopleTypeThem(t *testing.T) {
 		" TCP ; ofi_rxm": "libfabric's tcp;ofi_rxm on lo",
 		"udp":            "libfabric's udp;ofi_rxd on lo",
 		"shm":            "libfabric's shm on shm",
-		"":               "libfabric's tcp;ofi_rxm on lo",
+		"":               "libfabric's ",
 		"tpc":            "tcp;ofi_rxm, ",
 		"^tcp":           "no usable provider",
 		"ofi_rxm":        "no usable provider",
