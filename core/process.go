@@ -151,6 +151,13 @@ func (p *Process) DirectEntries() (entries Entries) {
 	return entries
 }
 
+// LoadedLibrary reports, once, that a join has started a library which may have an exit handler.
+func (p *Process) LoadedLibrary() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.session != nil && p.session.loadedLibrary.Swap(false)
+}
+
 // ReleaseMemory lets go of memory that the program is about to free. Windows that lie in it can
 // then only be freed; if one is pending, nothing changes. Its ID is 0 if it was never shared.
 func (p *Process) ReleaseMemory(caller Caller, memory Region) error {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 
 	"pmr/core/internal/control"
 	"pmr/core/internal/provider"
@@ -33,6 +34,8 @@ type session struct {
 
 	networksMu sync.Mutex
 	networks   map[string]openedNetwork
+
+	loadedLibrary atomic.Bool
 }
 
 // openedNetwork is the one attempt that a session makes at a network.
@@ -85,6 +88,7 @@ func (s *session) network(caller Caller, name string, site topology.Site, remote
 			network, opened.err = verbs.New(host)
 		case "ofi":
 			network, opened.err = ofi.New(host)
+			s.loadedLibrary.Store(opened.err == nil)
 		default:
 			network, opened.err = tcp.New(host, remote)
 		}

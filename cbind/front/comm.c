@@ -18,6 +18,7 @@ static int join(core_call_kind kind, const pmr_host_callbacks *callbacks, pmr_co
   core_call call = {.kind = kind, .data = callbacks, .environment = environ, .direct = &direct};
   int status = front_call(&call);
   if (status == PMR_SUCCESS) front_direct = direct;
+  if (call.count) front_finalize_first(); /* libpsm2's exit handler would otherwise come before ours */
   *comm = (pmr_comm *)call.result;
   return status;
 }

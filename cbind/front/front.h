@@ -31,6 +31,9 @@ int front_load(void);
 /* Whether this process has loaded the Go library, and did not merely inherit it. */
 int front_loaded(void);
 
+/* Has an exit finalize pmr before it runs any handler that is registered so far. */
+void front_finalize_first(void);
+
 /* Makes a call through the ordinary entry. */
 int front_call(core_call *call);
 

@@ -76,6 +76,8 @@ static void finalize_at_exit(int status, void *unused) {
   pmr_finalize();
 }
 
+void front_finalize_first(void) { on_exit(finalize_at_exit, NULL); }
+
 static int check_address_space(void) {
   struct rlimit limit;
   if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return PMR_SUCCESS;
@@ -148,7 +150,7 @@ static int load(void) {
 
   if (!found) return front_fail(PMR_ERR_SYSTEM, "cannot load pmr's core, which belongs beside libpmr.so.1: %s", dlerror());
   __atomic_store_n(&entry, found, __ATOMIC_RELEASE);
-  on_exit(finalize_at_exit, NULL);
+  front_finalize_first();
   return PMR_SUCCESS;
 }
 

@@ -52,7 +52,7 @@ typedef struct core_sockets {
 /* A call through the ordinary entry. Each kind reads the fields that its pmr_* function has. */
 typedef enum core_call_kind {
   CORE_GREET, /* a thread's first call, with the count of calling threads; the result is the core_sockets */
-  CORE_JOIN,
+  CORE_JOIN,  /* this and the next answer in count whether they started a library */
   CORE_JOIN_HOST,
   CORE_FINALIZE,
   CORE_FINALIZE_CALLBACKS,

@@ -60,6 +60,7 @@ func join(caller core.Caller, call *C.core_call) (err error) {
 		comm, err = process.CommFromHost(caller, environ, newHost((*C.pmr_host_callbacks)(call.data)))
 	}
 	*(*core.Entries)(unsafe.Pointer(call.direct)) = process.DirectEntries()
+	call.count = C.size_t(flag(process.LoadedLibrary()))
 	return created(call, comm, err)
 }
 

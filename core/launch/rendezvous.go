@@ -14,7 +14,7 @@ import (
 func (j *job) admit(m *member, version, number int) {
 	var answer wire.Message
 	switch {
-	case version != wire.Version:
+	case version < wire.OldestVersion || version > wire.Version:
 		answer = refusal("the program's libpmr and the pmr command are from different versions; use one installation for both")
 	case number < 0 || number >= len(j.ranks):
 		answer = refusal("the job has only %d ranks; leave PMR_RANK as `pmr run` set it", len(j.ranks))

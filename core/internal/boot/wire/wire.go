@@ -31,6 +31,8 @@ const (
 const (
 	// Version changes with any change to the messages.
 	Version = 2
+	// OldestVersion is that of the earliest rank that a launcher still serves.
+	OldestVersion = 1
 	// MaxHello bounds what is read from a peer that has not yet shown the secret.
 	MaxHello = 256
 	// MaxRequest bounds the body of any later message from a rank.
