@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from provider_checks import JOBS, check_job, check_solver
+from provider_checks import Job, check_job, check_solver
 
 pytestmark = pytest.mark.once
 
@@ -145,7 +145,8 @@ def test_conformance_over_verbs(guest, go_tests):
 
 
 def test_allreduce_over_verbs(guest, compile_c):
-    check_job(guest.run, JOBS["allreduce"], compile_c, OVER_VERBS, timeout=300)
+    sums = Job("collectives.c", 4, "sums_in_place_and_not")
+    check_job(guest.run, sums, compile_c, OVER_VERBS, timeout=300)
 
 
 def test_solver_over_verbs(guest, solver):

@@ -56,8 +56,8 @@ func newNetwork(host provider.Host, rma bool) (provider.Network, error) {
 	return n, nil
 }
 
-// readAhead is small, as a Read only copies out of a receive buffer.
-const readAhead = 256
+// readAhead takes a short record in one Read. Past that, a second copy costs more than a second Read.
+const readAhead = 4<<10 + 64
 
 // fetchFrom is where a read overtook messages over tcp. Over ofi_rxd it did not, and over shm
 // it gained little, and hung with libfabric 2.6.
