@@ -17,7 +17,7 @@ const (
 	// and the part of the vector that it is combined with stay in a core's own cache.
 	ringBytes = 32 << 10
 	// wireBytes is the same for a wire, where each message costs far more.
-	wireBytes = relay.MaxParcel - 2*maxElementBytes
+	wireBytes = relay.ParcelBytes
 	// maxElementBytes keeps a message that was rounded up to whole elements within one frame.
 	maxElementBytes = 16 << 10
 	// From these vectors on, slices save more copying than their second step costs. Between two

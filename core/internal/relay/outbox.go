@@ -1,12 +1,17 @@
 package relay
 
-import "bytes"
+import (
+	"bytes"
+
+	"pmr/core/internal/offheap"
+)
 
 const (
 	// lendFrom is the length from which a payload is written from where it lies.
 	lendFrom = 4 << 10
 	// maxPieces limits one write.
 	maxPieces = 128
+	lineBytes = 64
 )
 
 // outbox is the stream's bytes that the wire has not yet taken.
@@ -40,10 +45,15 @@ func (o *outbox) add(h *header, payload []byte) {
 		copy(o.reserve(h), payload)
 		return
 	}
-	h.encode(o.own.extend(headerBytes))
+	// The kernel copies a write to the start of a page. AMD's processors take three times as long
+	// for that if the target lies just past the source in its page, as it would for malloc's blocks.
+	h.padding = uint8((uint64(offheap.Address(payload)) - o.backlog() - headerBytes) % lineBytes)
+	lead := o.own.extend(headerBytes + int(h.padding))
+	clear(lead)
+	h.encode(lead)
 	o.loans.push(loan{o.own.len() - o.ownBeforeLoans, payload})
 	o.ownBeforeLoans = o.own.len()
-	o.queued += headerBytes + h.bytes
+	o.queued += uint64(len(lead)) + h.bytes
 }
 
 // returnLoans replaces what is lent by copies.

@@ -80,11 +80,12 @@ func (w *Wire) parse() bool {
 		if !h.decode(rest) {
 			return false
 		}
-		length := headerBytes
-		if h.kind != dataRecord && h.kind != parcelRecord {
-			if length += int(h.bytes); len(rest) < length {
-				break
-			}
+		length := headerBytes + int(h.bytes)
+		if h.kind == dataRecord || h.kind == parcelRecord {
+			length = headerBytes + int(h.padding)
+		}
+		if len(rest) < length {
+			break
 		}
 		if !w.handle(&h, rest[headerBytes:length]) {
 			return false

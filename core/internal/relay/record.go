@@ -38,10 +38,15 @@ const (
 	sourceBytes = 16
 	// maxLetter is the longest payload that is read whole.
 	maxLetter = 16 << 10
+	// packetBytes is just under the most that Linux hands to a network device at once. A write that
+	// is a little longer than some multiple of it pays for a further packet.
+	packetBytes = 64<<10 - 512
 	// maxFragment limits a data record, so that a long message lets other channels through.
-	maxFragment = 2 << 20
-	// MaxParcel limits a collective's message.
-	MaxParcel = 288 << 10
+	maxFragment = 9 * packetBytes
+	// ParcelBytes is the best length for a collective's messages. They may reach MaxParcel, which
+	// must stay under half of the credit.
+	ParcelBytes = 7 * packetBytes
+	MaxParcel   = ParcelBytes + 32<<10
 	// maxTotal keeps sums of lengths far from overflow.
 	maxTotal = 1 << 56
 	// wordBytes divides every fragment but a message's last, since strided copies move whole words.
@@ -59,6 +64,7 @@ var errMalformed = errors.New("it sent a malformed record")
 type header struct {
 	kind       kind
 	element    element.Type
+	padding    uint8  // bytes between the header and the payload, in data or a parcel
 	channel    uint32 // as its sender numbers it
 	bytes      uint64 // of the payload that follows
 	total, tag uint64
@@ -68,7 +74,7 @@ var order = binary.LittleEndian
 
 func (h *header) encode(to []byte) {
 	_ = to[headerBytes-1]
-	order.PutUint64(to, uint64(h.kind)|uint64(h.element)<<8|uint64(h.channel)<<32)
+	order.PutUint64(to, uint64(h.kind)|uint64(h.element)<<8|uint64(h.padding)<<16|uint64(h.channel)<<32)
 	order.PutUint64(to[8:], h.bytes)
 	order.PutUint64(to[16:], h.total)
 	order.PutUint64(to[24:], h.tag)
@@ -77,7 +83,7 @@ func (h *header) encode(to []byte) {
 // decode reports whether the header is one that some state of the wire would accept.
 func (h *header) decode(from []byte) bool {
 	_ = from[headerBytes-1]
-	h.kind, h.element, h.channel = kind(from[0]), element.Type(from[1]), order.Uint32(from[4:])
+	h.kind, h.element, h.padding, h.channel = kind(from[0]), element.Type(from[1]), from[2], order.Uint32(from[4:])
 	h.bytes, h.total, h.tag = order.Uint64(from[8:]), order.Uint64(from[16:]), order.Uint64(from[24:])
 	if h.total > maxTotal || h.element >= element.TypeCount {
 		return false

@@ -17,7 +17,7 @@ import (
 )
 
 // readAhead is about as much as can be copied in the time of another system call.
-const readAhead = 16 << 10
+const readAhead = 33 << 10
 
 type offer struct {
 	Addresses []netip.AddrPort `json:"a"`
