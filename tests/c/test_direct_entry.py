@@ -15,6 +15,15 @@ ENTRIES = [
     f"pmr/core/internal/direct.{kind}Call" for kind in ("Window", "Exchange", "Collective", "Query")
 ]
 KERNEL_TRAMPOLINE = "pmr/core/internal/reduce.apply.abi0"
+# Indirect calls reach the roots below, or C.
+INDIRECT = {
+    KERNEL_TRAMPOLINE,
+    "pmr/core/internal/leafcall.C.abi0",
+    "pmr/core/internal/direct.(*Window).relayedStep",
+    "pmr/core/internal/relay.startDirectly",
+    "pmr/core/internal/relay.receiveDirectly",
+}
+SHORTCUT = re.compile(r"pmr/core/internal/(relay|provider/ofi)\.[a-z]+Directly")
 KERNEL = re.compile(r"pmr/core/internal/reduce\.(sum|prod|min|max|[lb](and|or|xor))[A-Z]\w*")
 
 
@@ -38,7 +47,7 @@ class Function:
             # An address in %fs is where the pointer to g lies, and exists on every thread.
             if re.search(r"(?<!%fs:)\(%r14[,)]", instruction):
                 yield f"dereferences g: {instruction}"
-            if re.match(r"(call|jmp) +\*", instruction) and self.name != KERNEL_TRAMPOLINE:
+            if re.match(r"(call|jmp) +\*", instruction) and self.name not in INDIRECT:
                 yield f"has an indirect branch: {instruction}"
 
 
@@ -70,7 +79,9 @@ def test_the_direct_entry_stays_out_of_the_runtime(functions):
     kernels = [name for name in functions if KERNEL.fullmatch(name)]
     assert len(kernels) > 40
     assert {KERNEL_TRAMPOLINE, "runtime.memmove"} <= reachable(functions, ENTRIES)
-    assert violations(functions, [*ENTRIES, *kernels]) == []
+    shortcuts = [name for name in functions if SHORTCUT.fullmatch(name)]
+    assert len(shortcuts) == 5
+    assert violations(functions, [*ENTRIES, *kernels, *shortcuts]) == []
 
 
 def test_ordinary_go_code_would_be_caught(functions):

@@ -22,7 +22,8 @@ const (
 // Link is one end of a channel, with the windows that are pending on it.
 type Link struct {
 	Ownership
-	Ring ring.Pair
+	Ring     ring.Pair
+	Shortcut Shortcut
 
 	sends, receives queue
 	skip            uintptr // bytes still to come of a message whose receive was withdrawn
@@ -37,6 +38,8 @@ func (l *Link) Busy() bool { return l.sends.head != nil || l.Expects() }
 func (l *Link) Sending() bool { return l.sends.head != nil }
 
 // NextReceive returns the receive that the next frame is for, or nil.
+//
+//go:nosplit
 func (l *Link) NextReceive() *Window { return l.receives.head }
 
 // PeerCanHelp reports whether a queued window would move if the peer advanced its end.

@@ -2,8 +2,8 @@ package direct
 
 import "pmr/core/internal/fault"
 
-// Package relay keeps its windows in a Link's queues too, and matches them by Absorb. It has no
-// ring, and the direct entry never sees its links.
+// Package relay keeps its windows in a Link's queues too, and matches them by Absorb. Its
+// links have no ring and no owner.
 
 // Queue starts a send that is not yet Posted, and moves none of it.
 func (w *Window) Queue(bytes uintptr) {

@@ -1,6 +1,10 @@
 package provider
 
-import "pmr/core/internal/control"
+import (
+	"unsafe"
+
+	"pmr/core/internal/control"
+)
 
 // Network is a provider for peers that share no memory with this process. It offers one Wire to
 // each; package relay carries all channels to that peer over it. Any goroutine may call a Network.
@@ -38,6 +42,8 @@ type Traits struct {
 	// Borrowed marks another library's transport. Its wires work from Open on, with no Handshake
 	// or Connect, and nothing travels on the control plane.
 	Borrowed bool
+	// Shortcuts says that the wires are Shortcutters.
+	Shortcuts bool
 	// Callers says who may use the wires.
 	Callers Callers
 }
@@ -86,6 +92,21 @@ type Waker interface {
 type Flusher interface {
 	// Flushing reports whether that is so now. It costs next to nothing, and any thread may ask.
 	Flushing() bool
+}
+
+// Shortcutter is a Wire whose short messages are too quick to pay for entering and leaving Go.
+type Shortcutter interface{ Shortcut() Shortcut }
+
+// Shortcut is a wire as the direct entry uses it, in turn with its methods. The functions keep to
+// the rules of package direct, and may refuse whenever they like.
+type Shortcut struct {
+	Wire unsafe.Pointer // their first argument
+	// Write writes both pieces, or nothing.
+	Write func(wire unsafe.Pointer, first, firstBytes, second, secondBytes uintptr) bool
+	// Peek returns the next bytes that have arrived. Their number is 0 if none have, and negative if
+	// it takes a Read to tell. If it is positive, Release follows, which says if all were taken or none.
+	Peek    func(wire unsafe.Pointer) (address uintptr, bytes int)
+	Release func(wire unsafe.Pointer, taken bool)
 }
 
 // Fetcher is a Wire that copies straight from the peer's memory into this process's.

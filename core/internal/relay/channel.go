@@ -50,6 +50,7 @@ func (w *Wire) Attach(t Thread, key provider.Key, state *direct.Link) (*Channel,
 	}
 	c := w.channel(key)
 	c.state = state
+	c.openShortcut()
 	if !w.ended {
 		c.introduce()
 		w.push()
@@ -150,6 +151,7 @@ func (c *Channel) Close(t Thread) {
 	if c.wire.HasMail() && c.wire.Permits(t) && !c.wire.ended {
 		c.wire.prepare() // letters go first
 	}
+	c.state.Shortcut.Shut()
 	c.close()
 	c.wire.Push(t)
 }

@@ -92,6 +92,9 @@ func (w *Wire) open() {
 	w.stream, w.stage = stream, make([]byte, max(network.traits.ReadAhead, maxLetter)+2*headerBytes)
 	w.waker, _ = stream.(provider.Waker)
 	w.flusher, _ = stream.(provider.Flusher)
+	if w.latch != nil {
+		w.shortcut = stream.(provider.Shortcutter).Shortcut()
+	}
 	if network.traits.FetchFrom > 0 {
 		w.fetcher, _ = stream.(provider.Fetcher)
 	}

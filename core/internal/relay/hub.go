@@ -1,11 +1,13 @@
 package relay
 
 import (
+	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"pmr/core/internal/control"
+	"pmr/core/internal/direct"
 	"pmr/core/internal/provider"
 	"pmr/core/internal/ring"
 )
@@ -111,6 +113,11 @@ func (h *Hub) wireLocked(peer *control.Peer, route Route) *Wire {
 	w := h.wires[id]
 	if w == nil {
 		w = &Wire{hub: h, peer: peer, route: route, channels: map[provider.Key]*Channel{}}
+		if route.Network.traits.Shortcuts {
+			if w.latch, _ = direct.NewLatch(); w.latch != nil { // else it does without
+				runtime.AddCleanup(w, (*direct.Latch).Free, w.latch)
+			}
+		}
 		h.wires[id] = w
 		wires := append(slices.Clone(h.Wires()), w)
 		h.listed.Store(&wires)

@@ -72,19 +72,25 @@ type header struct {
 
 var order = binary.LittleEndian
 
-func (h *header) encode(to []byte) {
-	_ = to[headerBytes-1]
-	order.PutUint64(to, uint64(h.kind)|uint64(h.element)<<8|uint64(h.padding)<<16|uint64(h.channel)<<32)
+func (h *header) encode(to []byte) { h.put((*[headerBytes]byte)(to)) }
+
+//go:nosplit
+func (h *header) put(to *[headerBytes]byte) {
+	order.PutUint64(to[:], uint64(h.kind)|uint64(h.element)<<8|uint64(h.padding)<<16|uint64(h.channel)<<32)
 	order.PutUint64(to[8:], h.bytes)
 	order.PutUint64(to[16:], h.total)
 	order.PutUint64(to[24:], h.tag)
 }
 
-// decode reports whether the header is one that some state of the wire would accept.
-func (h *header) decode(from []byte) bool {
-	_ = from[headerBytes-1]
+//go:nosplit
+func (h *header) get(from *[headerBytes]byte) {
 	h.kind, h.element, h.padding, h.channel = kind(from[0]), element.Type(from[1]), from[2], order.Uint32(from[4:])
 	h.bytes, h.total, h.tag = order.Uint64(from[8:]), order.Uint64(from[16:]), order.Uint64(from[24:])
+}
+
+// decode reports whether the header is one that some state of the wire would accept.
+func (h *header) decode(from []byte) bool {
+	h.get((*[headerBytes]byte)(from))
 	if h.total > maxTotal || h.element >= element.TypeCount {
 		return false
 	}

@@ -25,7 +25,8 @@ const (
 // Wire is this end of the stream to one peer. Its lock covers its channels and their windows too.
 // Unless they say otherwise, the methods of both need it.
 type Wire struct {
-	sync.Mutex
+	mu    sync.Mutex
+	latch *direct.Latch // the rest of the lock, if the direct entry can use the wire
 	hub   *Hub
 	peer  *control.Peer
 	route Route
@@ -34,6 +35,8 @@ type Wire struct {
 	waker              provider.Waker
 	flusher            provider.Flusher
 	fetcher            provider.Fetcher
+	shortcut           provider.Shortcut
+	directHeader       [headerBytes]byte
 	readable, writable bool
 
 	channels    map[provider.Key]*Channel

@@ -34,18 +34,24 @@ const probationCalls = 64
 
 // Guard is the lock of the ordinary entry over state that the direct entry shares.
 type Guard struct {
-	mu        *sync.Mutex
+	mu        locker
 	own       sync.Mutex
+	shared    bool
 	state     *direct.Ownership // nil once retired
 	last      *direct.Thread
 	probation int
+}
+
+type locker interface {
+	sync.Locker
+	TryLock() bool
 }
 
 // Protect sets the state, before any other use.
 func (g *Guard) Protect(state *direct.Ownership) { g.mu, g.state = &g.own, state }
 
 // share is Protect with a lock that covers more than the state, which no thread can then own.
-func (g *Guard) share(state *direct.Ownership, mu *sync.Mutex) { g.mu, g.state = mu, state }
+func (g *Guard) share(state *direct.Ownership, mu locker) { g.mu, g.shared, g.state = mu, true, state }
 
 // Lock excludes every other thread. It returns false, and holds nothing, once the guard is retired.
 func (g *Guard) Lock(c Caller) bool {
@@ -61,7 +67,7 @@ func (g *Guard) Lock(c Caller) bool {
 // Unlock lets the caller use the direct entry from now on.
 func (g *Guard) Unlock(c Caller) {
 	switch {
-	case c.Thread == nil || g.mu != &g.own:
+	case c.Thread == nil || g.shared:
 	case g.last != nil && g.last != c.Thread:
 		g.last, g.probation = c.Thread, probationCalls
 	case g.probation > 0:

@@ -34,10 +34,12 @@ func (e *Endpoint) connectOverWire(c Caller, name linkID, route relay.Route) (*L
 		return nil, err
 	}
 	link.path, link.route = wirePath{link.Relayed}, route
-	link.share(&link.State.Ownership, &wire.Mutex)
+	link.share(&link.State.Ownership, wire)
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.links[id] = link
+	if e.links[id] = link; id.peer.Fate() != control.Alive {
+		link.State.Divert(direct.Failed)
+	}
 	e.connects[name]++
 	return link, nil
 }

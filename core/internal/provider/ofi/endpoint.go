@@ -43,6 +43,8 @@ type endpoint struct {
 	cause        error // why it has ended
 	broken       error // why it cannot be polled
 	tries        C.int // of the next poll
+	completed    int   // what the last look at the queue gave: completions, or an error
+	handled      int   // equal to that once it is dealt with
 	sorter       sorter
 	staging      []byte // for an injected message
 	sends, reads pool
@@ -84,8 +86,10 @@ func (e *endpoint) buffer(operation int) []byte {
 }
 
 // idle has a receive posted again.
+//
+//go:nosplit
 func (e *endpoint) idle(operation int) {
-	e.port.idle[e.port.idle_count] = C.uint8_t(operation)
+	e.port.idle[uint(e.port.idle_count)%C.OFI_RECEIVES] = C.uint8_t(operation)
 	e.port.idle_count++
 }
 
@@ -95,30 +99,40 @@ func (e *endpoint) operationOf(context uintptr) (_ int, ours bool) {
 	return int(operation), operation < operations
 }
 
+// nextCompletion returns the first that is not handled. Its operation may be none of ours.
+//
+//go:nosplit
+func (e *endpoint) nextCompletion() (operation, bytes uintptr) {
+	completion := &e.port.completions[uint(e.handled)%C.OFI_BATCH]
+	context := *(*uintptr)(unsafe.Pointer(&completion.op_context))
+	return (context - uintptr(unsafe.Pointer(&e.port.contexts))) / C.sizeof_struct_fi_context2, uintptr(completion.len)
+}
+
 // poll drives the endpoint, and hands out what has completed. It reports whether anything had.
 func (e *endpoint) poll() bool {
-	count := int(C.ofi_poll(e.address, e.tries))
+	if e.handled == e.completed { // else the direct entry has left some
+		e.handled, e.completed = 0, int(C.ofi_poll(e.address, e.tries))
+	}
 	// Only a caller that has just found nothing is taken to be waiting.
-	if e.tries = 1; count == 0 {
+	if e.tries = 1; e.completed == 0 {
 		e.tries = e.waitingTries
 	}
-	if count < 0 {
-		return e.takeError(status(count))
+	if e.completed < 0 {
+		e.handled = e.completed
+		return e.takeError(status(e.completed))
 	}
-	for i := range count {
-		completion := &e.port.completions[i]
-		operation, ours := e.operationOf(*(*uintptr)(unsafe.Pointer(&completion.op_context)))
-		switch {
-		case !ours:
+	for ; e.handled < e.completed; e.handled++ {
+		switch operation, bytes := e.nextCompletion(); {
+		case operation >= operations:
 		case operation >= firstSend:
-			e.finish(operation, nil)
-		case completion.len > e.port.capacity: // truncated, with no error entry
-			e.idle(operation)
+			e.finish(int(operation), nil)
+		case bytes > uintptr(e.port.capacity): // truncated, with no error entry
+			e.idle(int(operation))
 		default:
-			e.sorter.sort(e.buffer(operation)[:completion.len], operation)
+			e.sorter.sort(e.buffer(int(operation))[:bytes], int(operation))
 		}
 	}
-	return count > 0
+	return e.completed > 0
 }
 
 func (e *endpoint) takeError(result status) bool {

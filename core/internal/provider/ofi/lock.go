@@ -15,9 +15,10 @@ import (
 type lock struct{ state uint32 }
 
 // enter takes the lock, unless the endpoint has ended.
-func (l *lock) enter() bool {
-	return atomic.CompareAndSwapUint32(&l.state, C.OFI_FREE, C.OFI_HELD) || l.await()
-}
+func (l *lock) enter() bool { return l.tryEnter() || l.await() }
+
+//go:nosplit
+func (l *lock) tryEnter() bool { return atomic.CompareAndSwapUint32(&l.state, C.OFI_FREE, C.OFI_HELD) }
 
 // await spins, as most holders leave within a microsecond, and then naps, as one may need this core.
 func (l *lock) await() bool {
@@ -34,6 +35,7 @@ func (l *lock) await() bool {
 	}
 }
 
+//go:nosplit
 func (l *lock) leave() { atomic.StoreUint32(&l.state, C.OFI_FREE) }
 
 // end is the last leave.

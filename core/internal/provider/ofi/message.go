@@ -36,19 +36,32 @@ type header struct {
 }
 
 // put writes the header at the start of a whole message.
-func (h header) put(message []byte) {
-	h.route.put(message)
-	binary.LittleEndian.PutUint16(message[routeBytes:], uint16(len(message)))
-	message[14], message[15] = h.sequence, h.credits
+func (h header) put(message []byte) { h.putSized((*[headerBytes]byte)(message), len(message)) }
+
+//go:nosplit
+func (h header) putSized(to *[headerBytes]byte, bytes int) {
+	h.route.put(to[:])
+	binary.LittleEndian.PutUint16(to[routeBytes:], uint16(bytes))
+	to[14], to[15] = h.sequence, h.credits
+}
+
+// headerAt also returns the length that the message claims.
+//
+//go:nosplit
+func headerAt(from *[headerBytes]byte) (h header, bytes int) {
+	return header{routeAt(from[:]), from[14], from[15]}, int(binary.LittleEndian.Uint16(from[routeBytes:]))
 }
 
 // parse splits a message, unless it is not as long as it says.
 func parse(message []byte) (h header, payload []byte, ok bool) {
-	if len(message) < headerBytes || len(message) > messageBytes ||
-		int(binary.LittleEndian.Uint16(message[routeBytes:])) != len(message) {
+	if len(message) < headerBytes || len(message) > messageBytes {
 		return header{}, nil, false
 	}
-	return header{routeAt(message), message[14], message[15]}, message[headerBytes:], true
+	h, stated := headerAt((*[headerBytes]byte)(message))
+	if stated != len(message) {
+		return header{}, nil, false
+	}
+	return h, message[headerBytes:], true
 }
 
 // gather walks over the pieces of a Read or a Write.

@@ -42,7 +42,7 @@ func newNetwork(host provider.Host, rma bool) (provider.Network, error) {
 			return err
 		}
 		n.e.warn = host.Warn
-		n.traits = provider.Traits{ReadAhead: readAhead, FetchFrom: fetchFrom(c)}
+		n.traits = provider.Traits{ReadAhead: readAhead, FetchFrom: fetchFrom(c), Shortcuts: true}
 		n.own = offer{
 			Provider: c.name(), Format: uint32(c.info.addr_format), Fetches: n.traits.FetchFrom != 0,
 			Host: host.Node.Address().Host, Local: c.core() == "shm" || c.core() == "sm2" || c.ip().IsLoopback(), Name: n.e.name,

@@ -22,6 +22,8 @@ const (
 	ampleInject = 4096
 	// spinningTries keeps a wait inside libfabric, where it sees a message soonest, for about a microsecond.
 	spinningTries = 32
+	// directTries is fewer, since the direct entry comes round sooner.
+	directTries = 8
 	// maxName leaves room for the rest of an offer.
 	maxName = 256
 )

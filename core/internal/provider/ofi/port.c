@@ -1,6 +1,8 @@
 //go:build ofi
 
 /* libfabric's inline calls, joined where a second crossing from Go would delay a message. */
+#include <errno.h>
+
 #include "shim.h"
 
 int ofi_open_domain(ofi_port *port, struct fi_info *info) { return fi_domain(port->fabric, info, &port->domain, NULL); }
@@ -74,6 +76,21 @@ long ofi_inject(uintptr_t address, uintptr_t message, size_t bytes, fi_addr_t to
   ofi_port *port = (ofi_port *)address;
   long status = fi_inject(port->endpoint, (void *)message, bytes, to);
   post_receives(port);
+  return status;
+}
+
+/* The direct entry calls these two, and leaves the program's errno to them. */
+long ofi_poll_directly(uintptr_t address, int tries) {
+  int callers_errno = errno;
+  long status = ofi_poll(address, tries);
+  errno = callers_errno;
+  return status;
+}
+
+long ofi_inject_directly(uintptr_t address, uintptr_t message, size_t bytes, fi_addr_t to) {
+  int callers_errno = errno;
+  long status = ofi_inject(address, message, bytes, to);
+  errno = callers_errno;
   return status;
 }
 

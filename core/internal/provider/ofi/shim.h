@@ -55,6 +55,8 @@ int ofi_register(ofi_port *port, uintptr_t address, size_t bytes, uint64_t acces
 int ofi_attach(ofi_port *port, struct fid_mr *region);
 long ofi_poll(uintptr_t port, int tries);
 long ofi_inject(uintptr_t port, uintptr_t message, size_t bytes, fi_addr_t to);
+long ofi_poll_directly(uintptr_t port, int tries);
+long ofi_inject_directly(uintptr_t port, uintptr_t message, size_t bytes, fi_addr_t to);
 long ofi_send(uintptr_t port, int operation, size_t bytes, fi_addr_t to);
 long ofi_read(uintptr_t port, int operation, uintptr_t target, size_t bytes, uintptr_t descriptor, fi_addr_t from,
               uint64_t address, uint64_t key);

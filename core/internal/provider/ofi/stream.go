@@ -64,6 +64,7 @@ func (s *sorter) admit(message []byte) (*arrival, []byte) {
 	return place, payload
 }
 
+//go:nosplit
 func (s *stream) readable() bool { return len(s.inbox[s.toRead%window].rest) > 0 }
 
 // read moves what has arrived in order into the pieces, and returns the number of bytes.
@@ -109,14 +110,18 @@ func (s *sorter) remove(removed *stream) {
 }
 
 // seal completes a message whose payload, if it has one, is in place.
-func (s *stream) seal(message []byte) {
-	header{s.peer, s.toSend, uint8(min(s.owed, window))}.put(message)
-}
+func (s *stream) seal(message []byte) { s.nextHeader().put(message) }
+
+//go:nosplit
+func (s *stream) nextHeader() header { return header{s.peer, s.toSend, uint8(min(s.owed, window))} }
 
 // sent accounts for the sealed message.
-func (s *stream) sent(message []byte) {
+func (s *stream) sent(message []byte) { s.sentBytes(len(message)) }
+
+//go:nosplit
+func (s *stream) sentBytes(bytes int) {
 	s.owed -= min(s.owed, window)
-	if len(message) > headerBytes {
+	if bytes > headerBytes {
 		s.toSend++
 		s.unread++
 	}
