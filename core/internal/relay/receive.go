@@ -93,7 +93,7 @@ func (c *Channel) setStreaming(streams bool) {
 }
 
 // needsWords reports whether the current message's bytes must come in whole words.
-func (c *Channel) needsWords() bool { return !c.key.Internal && !(c.streams && c.state.Landing() != 0) }
+func (c *Channel) needsWords() bool { return !c.key.Internal && (!c.streams || c.state.Landing() == 0) }
 
 // landing returns where the current record's next bytes belong, if they can be read to there.
 func (c *Channel) landing(bytes int) []byte {
