@@ -41,6 +41,7 @@ def watched(mpi, watch, tmp_path):
             counts[name] += int(count)
         assert len(reports) == ranks
         assert counts["requests"] == counts["duplicates"] == 0
+        assert counts["cached"] == 0, "a buffer was unmapped behind MPI's back"
         assert counts["sent"] == counts["received"]
         assert job.stderr == "" and "WARN" not in job.stdout
         return re.sub(r"watch: .*\n", "", job.stdout), counts

@@ -8,6 +8,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 static atomic_int inside, finalized;
@@ -58,16 +60,61 @@ static int leave(int error) {
 
 #define WATCHED(call) (enter(__func__), leave(call))
 
+/* The provider's buffers, as a registration cache knows them: from their first use until munmap. */
+enum { CACHE = 256, BOOTSTRAP_TAG = 0 };
+static _Atomic(const char *) cache[CACHE];
+
+static void forget(const void *address, size_t bytes) {
+  for (int i = 0; i < CACHE; i++) {
+    const char *buffer = cache[i];
+    if ((size_t)buffer - (size_t)address < bytes) atomic_compare_exchange_strong(&cache[i], &buffer, NULL);
+  }
+}
+
+int munmap(void *address, size_t bytes) {
+  __typeof__(munmap) *unmap = dlsym(RTLD_NEXT, "munmap");
+  forget(address, bytes);
+  return unmap(address, bytes);
+}
+
+/* UCX diverts munmap to itself, and reports it as its own cache hears of it. */
+enum { UCM_EVENT_VM_UNMAPPED = 1 << 17 };
+typedef void ucx_listener(int event, const struct iovec *range, void *);
+
+static void on_unmapped(int event, const struct iovec *range, void *unused) {
+  (void)event, (void)unused;
+  forget(range->iov_base, range->iov_len);
+}
+
+static void listen_to_ucx(void) {
+  int (*listen)(int events, int priority, ucx_listener *, void *) = dlsym(RTLD_DEFAULT, "ucm_set_event_handler");
+  if (listen) listen(UCM_EVENT_VM_UNMAPPED, 0, on_unmapped, NULL);
+}
+
+static void remember(const char *buffer, int tag) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, listen_to_ucx);
+  if (tag != BOOTSTRAP_TAG) cache[(size_t)buffer / 4096 % CACHE] = buffer;
+}
+
+static int cached(void) {
+  int count = 0;
+  for (int i = 0; i < CACHE; i++) count += cache[i] != NULL;
+  return count;
+}
+
 /* FAIL_SEND_OF=N makes sends of N bytes or more fail. */
 int MPI_Isend(const void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request) {
   const char *limit = getenv("FAIL_SEND_OF");
   if (limit && count >= atoi(limit)) return 17;
   sends++;
+  remember(buffer, tag);
   return WATCHED(PMPI_Isend(buffer, count, type, peer, tag, comm, request));
 }
 
 int MPI_Irecv(void *buffer, int count, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request) {
   receives++;
+  remember(buffer, tag);
   return WATCHED(PMPI_Irecv(buffer, count, type, peer, tag, comm, request));
 }
 
@@ -107,7 +154,8 @@ int MPI_Finalize(void) {
 __attribute__((destructor)) static void report(void) {
   if (!finalized) return;
   char line[200];
-  int length = snprintf(line, sizeof line, "watch: sent=%ld received=%ld requests=%ld duplicates=%ld helper=%ld\n", sends,
-                        receives - cancelled, sends + receives - completed - cancelled, duplicates, calls_by_pmr_threads);
+  int length = snprintf(line, sizeof line, "watch: sent=%ld received=%ld requests=%ld duplicates=%ld helper=%ld cached=%d\n",
+                        sends, receives - cancelled, sends + receives - completed - cancelled, duplicates,
+                        calls_by_pmr_threads, cached());
   forbid(write(STDOUT_FILENO, line, (size_t)length) != length, "write", "in vain");
 }

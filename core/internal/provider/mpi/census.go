@@ -55,7 +55,7 @@ func (c *census) advance() (senders []int, done bool, err error) {
 			senders = append(senders, c.wrap(c.rank-distance))
 		}
 	}
-	c.memory.Unmap()
+	unmap(&c.memory)
 	return senders, true, nil
 }
 

@@ -104,6 +104,6 @@ func (r *receiver) release() {
 		}
 	}
 	if r.unread = nil; !r.lost {
-		r.slots.Unmap()
+		unmap(&r.slots)
 	}
 }
