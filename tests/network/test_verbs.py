@@ -94,6 +94,10 @@ def test_a_kernel_that_shares_pinned_pages_with_a_child(cases):
     cases(2, "an_old_kernel_registers_no_window")
 
 
+def test_a_lost_address_lookup_is_repeated(cases):
+    cases(2, "a_lost_address_lookup_is_repeated")
+
+
 def test_a_low_ulimit_refuses_only_the_long_window(cases):
     result = cases(2, "a_window_past_the_lock_limit", wrapper=UNDER_64_KIB)
     assert sorted(result.stdout.splitlines()) == [

@@ -118,6 +118,14 @@ BARE_CASE(an_old_kernel_registers_no_window) {
   OK(pmr_finalize());
 }
 
+BARE_CASE(a_lost_address_lookup_is_repeated) {
+  spy_lost_lookups = 2;
+  join();
+  swap_and_check(connect_to(1 - rank, 0), 8, 1);
+  CHECK(spy_lost_lookups == 0);
+  OK(pmr_finalize());
+}
+
 CASE(a_window_past_the_lock_limit) {
   pmr_connection *link = connect_to(1 - rank, 0);
   pmr_window *window;

@@ -3,11 +3,13 @@
 #include "spy.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <infiniband/verbs.h>
 #include <string.h>
 
 struct spy spy;
 int spy_feigns_old_kernel;
+atomic_int spy_lost_lookups;
 _Thread_local const char *spy_device;
 
 static int (*real_post_send)(struct ibv_qp *, struct ibv_send_wr *, struct ibv_send_wr **);
@@ -56,6 +58,10 @@ static int dereg_mr(struct ibv_mr *region) {
 }
 
 static int modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *values, int mask) {
+  if (mask & IBV_QP_AV && spy_lost_lookups > 0) {
+    spy_lost_lookups--;
+    return ETIMEDOUT;
+  }
   if (mask & IBV_QP_PATH_MTU) spy.mtu = 128 << values->path_mtu;
   return real_modify_qp(qp, values, mask);
 }

@@ -11,5 +11,8 @@ extern struct spy spy;
 /* Makes libibverbs report a kernel that shares pinned pages with a forked child. */
 extern int spy_feigns_old_kernel;
 
+/* Makes that many look-ups of a peer's address time out, as after a lost ARP packet. */
+extern atomic_int spy_lost_lookups;
+
 /* The device of the memory that this thread registered last. */
 extern _Thread_local const char *spy_device;

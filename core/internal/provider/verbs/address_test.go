@@ -200,6 +200,41 @@ func TestHandshakesMeetAtTheSmallerLimits(t *testing.T) {
 	}
 }
 
+func TestBothEndsPickAPartitionInWhichTheyCanTalk(t *testing.T) {
+	index := func(from, to partitions) (int, error) {
+		mine, theirs := ibPort("a", 1, "fe80::1"), ibPort("b", 1, "fe80::2")
+		mine.partitions, theirs.partitions = from, to
+		own, _ := testHandshake(mine, smallest, 1)
+		_, text := testHandshake(theirs, smallest, 1)
+		peer, err := own.meet(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return from.indexTowards(peer.Partitions)
+	}
+	for name, c := range map[string]struct {
+		a, b     partitions
+		atA, atB int
+	}{
+		"RoCE":                       {nil, nil, 0, 0},
+		"the default one":            {partitions{0xffff, 0x8001}, partitions{0xffff, 0x8001}, 0, 0},
+		"one full member is enough":  {partitions{0xffff, 0x8001}, partitions{0x7fff, 0x8001}, 0, 0},
+		"limited in the default one": {partitions{0x7fff, 0x8000, 0x8012}, partitions{0x7fff, 0x8012, 0x8000}, 2, 1},
+		"tables in another order":    {partitions{0x8002, 0x8001}, partitions{0x8001, 0x8002}, 1, 0},
+		"both memberships":           {partitions{0x0005, 0x8005}, partitions{0x0005, 0x8005}, 1, 1},
+	} {
+		atA, errA := index(c.a, c.b)
+		atB, errB := index(c.b, c.a)
+		if errA != nil || errB != nil || atA != c.atA || atB != c.atB {
+			t.Errorf("%s: the ends pick %d (%v) and %d (%v)", name, atA, errA, atB, errB)
+		}
+	}
+	_, err := index(partitions{0x7fff, 0x8001, 0}, partitions{0x7fff, 0x8002, 0})
+	if err == nil || !strings.Contains(err.Error(), "has [0x7fff 0x8001], and the peer's has [0x7fff 0x8002]") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestARefusedRegistrationNamesItsCause(t *testing.T) {
 	for want, err := range map[string]error{
 		"for verbs: ulimit -l is 8 MiB, with 1.5 MiB in use; raise it, or set": lockLimit{8 << 20, 3 << 19}.explain("", unix.ENOMEM),

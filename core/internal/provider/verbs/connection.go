@@ -43,8 +43,8 @@ type connection struct {
 	completions [maxCompletions]completion
 }
 
-// open creates the queues, and posts all receives. close follows, even after an error.
-func (c *connection) open(d *domain, portNumber int, s sizes) error {
+// open creates the queues. close follows, even after an error.
+func (c *connection) open(d *domain, s sizes) error {
 	channel, err := C.pmr_ibv_create_comp_channel(d.handle.context)
 	if c.channel, err = made(channel, err); err != nil {
 		return err
@@ -67,17 +67,19 @@ func (c *connection) open(d *domain, portNumber int, s sizes) error {
 			break
 		}
 	}
-	if err != nil {
-		return err
-	}
-	err = c.modify(C.IBV_QP_PKEY_INDEX|C.IBV_QP_PORT|C.IBV_QP_ACCESS_FLAGS, C.struct_ibv_qp_attr{
-		qp_state: C.IBV_QPS_INIT, port_num: C.uint8_t(portNumber),
+	return err
+}
+
+// start puts the queue pair on a port and in a partition, and posts all receives.
+func (c *connection) start(portNumber, partitionIndex, slots int) error {
+	err := c.modify(C.IBV_QP_PKEY_INDEX|C.IBV_QP_PORT|C.IBV_QP_ACCESS_FLAGS, C.struct_ibv_qp_attr{
+		qp_state: C.IBV_QPS_INIT, port_num: C.uint8_t(portNumber), pkey_index: C.uint16_t(partitionIndex),
 		qp_access_flags: C.IBV_ACCESS_REMOTE_WRITE | C.IBV_ACCESS_REMOTE_READ,
 	})
 	if err != nil {
 		return err
 	}
-	return c.expect(s.Slots)
+	return c.expect(slots)
 }
 
 // connect makes the queue pair ready to receive from the peer, and then to send.
@@ -87,12 +89,16 @@ func (c *connection) connect(portNumber, gidIndex int, firstPacket uint32, peer 
 		address.is_global = 1
 		address.grh = C.struct_ibv_global_route{dgid: peer.GID.As16(), sgid_index: C.uint8_t(gidIndex), hop_limit: hopLimit}
 	}
-	err := c.modify(C.IBV_QP_AV|C.IBV_QP_PATH_MTU|C.IBV_QP_DEST_QPN|C.IBV_QP_RQ_PSN|C.IBV_QP_MAX_DEST_RD_ATOMIC|C.IBV_QP_MIN_RNR_TIMER,
-		C.struct_ibv_qp_attr{
-			qp_state: C.IBV_QPS_RTR, ah_attr: address, path_mtu: uint32(bits.TrailingZeros(uint(peer.MTU / 128))),
-			dest_qp_num: C.uint32_t(peer.QueuePair), rq_psn: C.uint32_t(peer.FirstPacket),
-			max_dest_rd_atomic: C.uint8_t(peer.MaxReads), min_rnr_timer: 12,
-		})
+	// On RoCE the kernel looks the peer's Ethernet address up here, and gives up after 1 s: one lost ARP packet.
+	var err error = unix.ETIMEDOUT
+	for try := 0; try <= retries && errors.Is(err, unix.ETIMEDOUT); try++ {
+		err = c.modify(C.IBV_QP_AV|C.IBV_QP_PATH_MTU|C.IBV_QP_DEST_QPN|C.IBV_QP_RQ_PSN|C.IBV_QP_MAX_DEST_RD_ATOMIC|C.IBV_QP_MIN_RNR_TIMER,
+			C.struct_ibv_qp_attr{
+				qp_state: C.IBV_QPS_RTR, ah_attr: address, path_mtu: uint32(bits.TrailingZeros(uint(peer.MTU / 128))),
+				dest_qp_num: C.uint32_t(peer.QueuePair), rq_psn: C.uint32_t(peer.FirstPacket),
+				max_dest_rd_atomic: C.uint8_t(peer.MaxReads), min_rnr_timer: 12,
+			})
+	}
 	if err != nil {
 		return err
 	}

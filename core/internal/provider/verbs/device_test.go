@@ -146,6 +146,16 @@ func TestDeviceReportsAPeerThatIsGone(t *testing.T) {
 	}
 }
 
+func TestDeviceListsItsPartitions(t *testing.T) {
+	needDevice(t)
+	a := must(openAdapters(unset))
+	defer a.keep(0)
+	p := a.ports[0]
+	if keys := readPartitions(a.devices[p.device].context, p.number, 1); len(keys) != 1 || keys[0]&^fullMember != 0x7fff {
+		t.Errorf("got %v, not the default partition", keys)
+	}
+}
+
 func TestDeviceIsReleasedInAnyOrder(t *testing.T) {
 	descriptors := func() int { return len(must(os.ReadDir("/proc/self/fd"))) }
 	needDevice(t)

@@ -6,6 +6,7 @@ package verbs
 import "C"
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
@@ -98,10 +99,23 @@ func (a *adapters) open(name string, listed *C.struct_ibv_device, subnets []neti
 		}
 		if err != nil || state.state != C.IBV_PORT_ACTIVE {
 			ports[i].problem = "not active"
+		} else if state.link_layer != C.IBV_LINK_LAYER_ETHERNET {
+			ports[i].partitions = readPartitions(context, i+1, int(state.pkey_tbl_len))
 		}
 		entries += int(state.gid_tbl_len)
 	}
 	return ports, addGIDs(context, ports, entries, subnets)
+}
+
+func readPartitions(context *C.struct_ibv_context, portNumber, entries int) (keys partitions) {
+	for index := range min(entries, maxPartitions) {
+		var key C.__be16
+		if C.pmr_ibv_query_pkey(context, C.uint8_t(portNumber), C.int(index), &key) != 0 {
+			break
+		}
+		keys = append(keys, binary.BigEndian.Uint16(binary.NativeEndian.AppendUint16(nil, uint16(key))))
+	}
+	return keys
 }
 
 func addGIDs(context *C.struct_ibv_context, ports []port, entries int, subnets []netip.Prefix) error {

@@ -16,6 +16,7 @@ type handshake struct {
 	LID         uint16
 	GID         netip.Addr
 	Global      bool // packets need a global route header, and so go by GID
+	Partitions  partitions
 	MTU         int
 	MaxRead     uint32 // bytes in one read
 	MaxReads    int    // reads that it can start, and serve, at once
@@ -28,6 +29,7 @@ var errBadHandshake = errors.New("the peer's verbs handshake is malformed; do al
 func newHandshake(p port, g gid) handshake {
 	return handshake{
 		LID: p.lid, GID: g.address, Global: p.needsGRH || g.fabric.kind != infiniBand, MTU: p.mtu, MaxRead: p.maxRead,
+		Partitions: p.partitions,
 	}
 }
 
@@ -35,7 +37,7 @@ func newHandshake(p port, g gid) handshake {
 func (mine handshake) meet(text []byte) (handshake, error) {
 	var h handshake
 	if json.Unmarshal(text, &h) != nil || !h.GID.Is6() || !h.Sizes.valid() || h.MaxRead == 0 || h.MaxReads < 1 ||
-		h.MTU < 256 || bits.OnesCount(uint(h.MTU)) != 1 {
+		h.MTU < 256 || bits.OnesCount(uint(h.MTU)) != 1 || len(h.Partitions) > maxPartitions {
 		return handshake{}, errBadHandshake
 	}
 	h.Global = h.Global || mine.Global

@@ -20,6 +20,8 @@ type port struct {
 	mtu      int
 	maxRead  uint32
 	gids     []gid
+
+	partitions partitions
 }
 
 // gid is one of a port's addresses.

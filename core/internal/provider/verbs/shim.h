@@ -12,6 +12,8 @@
   F(int, ibv_query_device, "1.1", (struct ibv_context *context, struct ibv_device_attr *out), (context, out))        \
   F(int, ibv_query_port, "1.1", (struct ibv_context *context, uint8_t port, struct ibv_port_attr *out),              \
     (context, port, out))                                                                                            \
+  F(int, ibv_query_pkey, "1.1", (struct ibv_context *context, uint8_t port, int index, __be16 *out),                 \
+    (context, port, index, out))                                                                                     \
   F(ssize_t, _ibv_query_gid_table, "1.11",                                                                           \
     (struct ibv_context *context, struct ibv_gid_entry *out, size_t count, uint32_t flags, size_t size),             \
     (context, out, count, flags, size))                                                                              \

@@ -41,7 +41,7 @@ func (w *wire) open(d device) (err error) {
 	if err := w.out.open(w.domain, s.Ring, forSending); err != nil {
 		return err
 	}
-	if err := w.connection.open(w.domain, w.port.number, s); err != nil {
+	if err := w.connection.open(w.domain, s); err != nil {
 		return currentLockLimit().explain("create queues on "+w.port.name(), err)
 	}
 	w.mine = newHandshake(w.port, w.gid)
@@ -59,6 +59,13 @@ func (w *wire) Connect(text []byte) error {
 	peer, err := w.mine.meet(text)
 	if err != nil {
 		return err
+	}
+	partition, err := w.port.partitions.indexTowards(peer.Partitions)
+	if err != nil {
+		return err
+	}
+	if err := w.connection.start(w.port.number, partition, peer.Sizes.Slots); err != nil {
+		return currentLockLimit().explain("start the queues on "+w.port.name(), err)
 	}
 	if err := w.connection.connect(w.port.number, w.gid.index, w.mine.FirstPacket, peer); err != nil {
 		return fmt.Errorf("cannot connect over verbs from %s (GID %d, %s) to %s: %w; "+
