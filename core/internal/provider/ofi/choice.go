@@ -2,7 +2,12 @@
 
 package ofi
 
-// #include "shim.h"
+/*
+#include "shim.h"
+
+// Since libfabric 2 this field is in an unnamed union, which cgo cannot reach.
+static void ask_for_manual_progress(struct fi_domain_attr *domain) { domain->data_progress = FI_PROGRESS_MANUAL; }
+*/
 import "C"
 
 import (
@@ -41,6 +46,13 @@ func (c candidate) hasRMA() bool   { return c.info.caps&C.FI_RMA != 0 }
 
 func (c candidate) needs(registrationMode C.int) bool {
 	return c.info.domain_attr.mr_mode&registrationMode != 0
+}
+
+// servesAs reports whether c is of the named provider: libfabric also reads a name as a layer alone,
+// or as an exclusion. It lists efa-direct first, whose messages hold one packet, though with RMA
+// it states the limit of a read.
+func (c candidate) servesAs(name string) bool {
+	return (c.name() == name || c.core() == name) && C.GoString(c.info.fabric_attr.name) != "efa-direct"
 }
 
 // isOverSockets reports whether each poll is a system call.
@@ -85,7 +97,7 @@ func ask(name string, rma bool) (found []candidate, free func()) {
 	domain := hints.domain_attr
 	domain.mr_mode = C.FI_MR_LOCAL | C.FI_MR_VIRT_ADDR | C.FI_MR_ALLOCATED | C.FI_MR_PROV_KEY | C.FI_MR_ENDPOINT
 	domain.threading = C.FI_THREAD_DOMAIN
-	domain.data_progress = C.FI_PROGRESS_MANUAL
+	C.ask_for_manual_progress(domain)
 	domain.resource_mgmt = C.FI_RM_ENABLED
 	if name != "" {
 		hints.fabric_attr.prov_name = C.CString(name) // freed with the hints
@@ -148,8 +160,7 @@ func exists(pattern string) bool {
 func tryProvider(name string, s settings.Settings, rma bool, use func(candidate) error) (found bool, _ error) {
 	candidates, free := ask(name, rma)
 	defer free()
-	// libfabric also reads a name as a layer alone, or as an exclusion.
-	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return c.name() != name && c.core() != name })
+	candidates = slices.DeleteFunc(candidates, func(c candidate) bool { return !c.servesAs(name) })
 	if len(candidates) == 0 {
 		if rma {
 			return tryProvider(name, s, false, use)

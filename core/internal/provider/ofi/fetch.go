@@ -131,7 +131,7 @@ func (f fetcher) Register(address, bytes uintptr, receives bool) (provider.Regis
 	}
 	defer e.lock.leave()
 	r, err := e.register(address, bytes, access)
-	if errors.Is(err, unpinnable) {
+	if errors.Is(err, unpinnable) || errors.Is(err, unsupported) {
 		return nil, nil
 	}
 	if err != nil {

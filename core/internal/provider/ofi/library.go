@@ -78,9 +78,10 @@ func cText(text string) *C.char { return (*C.char)(unsafe.Pointer(&append([]byte
 type status int
 
 const (
-	again      status = -C.FI_EAGAIN
-	keyInUse   status = -C.FI_ENOKEY
-	unpinnable status = -C.FI_EFAULT // as some mapped files are
+	again       status = -C.FI_EAGAIN
+	keyInUse    status = -C.FI_ENOKEY
+	unpinnable  status = -C.FI_EFAULT     // as some mapped files are
+	unsupported status = -C.FI_EOPNOTSUPP // as persistent memory is
 )
 
 func (s status) Error() string { return C.GoString(C.ofi_error_text(C.int(-s))) }
