@@ -153,16 +153,19 @@ def test_a_wait_for_a_late_peer_sleeps(hosts):
 
 
 def test_a_silent_host_is_dead_but_a_stopped_rank_is_not(hosts, start, run, tmp_path):
-    """Its four jobs and its silent stranger run side by side, since each takes 10 s."""
+    """Its five jobs and its silent stranger run side by side, since each takes 10 s."""
 
-    def begin(name, cluster, *steps):
+    def begin(name, cluster, *steps, **env):
         (tmp_path / name).mkdir()
-        return Job(start, tmp_path / name, cluster, *steps, env={"PMR_CONNECT_TIMEOUT": 1})
+        return Job(start, tmp_path / name, cluster, *steps, env={"PMR_CONNECT_TIMEOUT": 1, **env})
 
-    lost_idle, lost_busy, whole = hosts(), hosts(), hosts()
+    lost_idle, lost_busy, lost_data, whole = hosts(), hosts(), hosts(links=2), hosts()
+    ports = tmp_path / "ports.txt"
+    ports.write_text("host0 net1 data\nhost1 net1 data\n")
     losers = [
         begin("idle", lost_idle, "swap", "on:1:pause:a", "fail", "pause:b"),
         begin("busy", lost_busy, "swap", "pause:a", "fail", "pause:b"),
+        begin("data", lost_data, "swap", "pause:a", "fail_to_swap", "pause:b", PMR_TOPOLOGY=ports),
     ]
     sleepers = [
         begin("connected", whole, "swap", "pause:a", "flood", "swap"),
@@ -179,6 +182,9 @@ def test_a_silent_host_is_dead_but_a_stopped_rank_is_not(hosts, start, run, tmp_
             ranks.resume("a")
         losers[0].paused("a", [1])
         losers[1].paused("a")
+        losers[2].paused("a")
+        lost_data.cut(1, 1)
+        losers[2].resume("a")
         lost_idle.cut(1)
         lost_busy.cut(1)
         losers[0].resume("a", [1])
@@ -192,7 +198,14 @@ def test_a_silent_host_is_dead_but_a_stopped_rank_is_not(hosts, start, run, tmp_
             os.kill(pid, signal.SIGCONT)
     for ranks in losers:
         ranks.resume("b")
+    assert losers.pop().finish().count("has acknowledged no data") == 2
     for ranks in losers:
         assert re.search("rank 1.*(has not answered|timed out)", ranks.finish())
     for ranks in sleepers:
         ranks.finish()
+
+
+def test_a_connection_can_be_made_once_descriptors_are_free_again(launch, tmp_path):
+    steps = ("on:0:connect_without_descriptors", "on:1:dawdle", "swap")
+    result = launch(2, *RANK, *steps, env={"PMR_PROVIDER": "tcp"}, cwd=tmp_path)
+    assert "raise ulimit -n" in result.stdout

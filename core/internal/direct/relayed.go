@@ -15,6 +15,9 @@ func (w *Window) Queue(bytes uintptr) {
 // NextSend returns the first queued send, or nil.
 func (l *Link) NextSend() *Window { return l.sends.head }
 
+// SendsMany reports whether a send is queued behind the first.
+func (l *Link) SendsMany() bool { return l.sends.head != nil && l.sends.head.next != nil }
+
 // TakeSend takes the first send off the queue, and leaves it incomplete.
 func (l *Link) TakeSend() *Window {
 	w := l.sends.head

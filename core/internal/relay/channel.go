@@ -42,12 +42,15 @@ func (w *Wire) Attach(t Thread, key provider.Key, state *direct.Link) (*Channel,
 	if err := w.checkThread(t); err != nil {
 		return nil, err
 	}
-	if !w.ended {
-		w.prepare()
-	}
 	if w.failure != nil {
 		return nil, w.failure
 	}
+	if w.stream == nil && !w.ended {
+		if err := w.open(); err != nil {
+			return nil, err
+		}
+	}
+	w.prepare()
 	c := w.channel(key)
 	c.state = state
 	c.openShortcut()
@@ -165,6 +168,7 @@ func (c *Channel) close() {
 		w.freeNumbers = append(w.freeNumbers, c.number)
 	}
 	c.setStreaming(false)
+	c.setPromised(false)
 	c.closed, c.state, c.inbox, c.spares, c.taken = true, nil, fifo[message]{}, nil, nil
 	w.sending = slices.DeleteFunc(w.sending, func(other *Channel) bool { return other == c })
 	if c.Gone() {
@@ -176,6 +180,7 @@ func (c *Channel) takeClose() {
 	if c.peerClosed = true; c.closed {
 		delete(c.wire.channels, c.key)
 	}
+	c.setPromised(false)
 	c.orphan()
 }
 

@@ -45,7 +45,7 @@ func (c *Channel) announce(w *direct.Window, h *header) bool {
 	}
 	h.kind, h.bytes = announceRecord, sourceBytes
 	encodeSource(c.wire.out.reserve(h), registration.Source())
-	c.credit, c.announced = c.credit-messageCost, true
+	c.credit, c.announced, c.saidQueued = c.credit-messageCost, true, false
 	return true
 }
 
@@ -71,7 +71,7 @@ func (c *Channel) takeAnnouncement(h *header, source provider.Source) bool {
 	if c.key.Internal || c.unannounced > 0 || c.awaitsAnswer() || !c.charge(messageCost) {
 		return false
 	}
-	if !c.closed {
+	if c.setPromised(false); !c.closed {
 		c.inbox.push(message{envelope: h.envelope(), source: source, announced: true})
 	}
 	if c.state != nil {
@@ -99,6 +99,7 @@ func (c *Channel) answer(m *message) {
 func (c *Channel) reply(answer kind) {
 	c.say(answer, 0)
 	c.owe(messageCost)
+	c.setPromised(c.promised || answer == refuseRecord)
 }
 
 // pollFetches reports whether any has ended.

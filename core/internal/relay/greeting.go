@@ -77,17 +77,26 @@ func (w *Wire) readMail() {
 	}
 }
 
-// open makes the provider's end. A failure ends the wire.
-func (w *Wire) open() {
+// open makes the provider's end. A failure ends the wire, unless the peer could not even be told.
+func (w *Wire) open() error {
 	if w.peer.Fate() != control.Alive {
 		w.end(w.peer.Fate(), w.peer.Cause())
-		return
+		return nil
 	}
 	network := w.route.Network
 	stream, err := network.Open(w.peer, w.route.Offer)
 	if err != nil {
-		w.failHere(err)
-		return
+		if w.greet(greeting{Stage: broken, Cause: err.Error()}) == nil {
+			w.failure = err
+			w.end(control.Died, fmt.Errorf("is out of reach: %w", err))
+		}
+		return err
+	}
+	if w.route.Borrowed() {
+		w.readable, w.writable = true, true
+	} else if err := w.greet(greeting{Stage: opened, Handshake: stream.Handshake()}); err != nil {
+		stream.Close()
+		return err
 	}
 	w.stream, w.stage = stream, make([]byte, max(network.traits.ReadAhead, maxLetter)+2*headerBytes)
 	w.waker, _ = stream.(provider.Waker)
@@ -98,27 +107,16 @@ func (w *Wire) open() {
 	if network.traits.FetchFrom > 0 {
 		w.fetcher, _ = stream.(provider.Fetcher)
 	}
-	if w.route.Borrowed() {
-		w.readable, w.writable = true, true
-	} else {
-		w.greet(greeting{Stage: opened, Handshake: stream.Handshake()})
-	}
+	return nil
 }
 
-// failHere ends the wire for want of something in this process. Later connections get the error.
-func (w *Wire) failHere(err error) {
-	w.failure = err
-	w.end(control.Died, fmt.Errorf("is out of reach: %w", err))
-}
-
-func (w *Wire) greet(g greeting) {
+// greet can fail only while there is no control socket to the peer, and so only the first time.
+func (w *Wire) greet(g greeting) error {
 	if w.route.Borrowed() {
-		return
+		return nil
 	}
 	g.Network, g.Offer = w.route.Network.Name(), w.route.Network.Offer()
-	if err := w.peer.Send(greetingTopic, g, control.NoFile); err != nil && !w.ended {
-		w.failHere(err)
-	}
+	return w.peer.Send(greetingTopic, g, control.NoFile)
 }
 
 func (w *Wire) answer(g greeting) {
@@ -132,7 +130,7 @@ func (w *Wire) answer(g greeting) {
 			return
 		}
 		w.readable = true
-		w.greet(greeting{Stage: connected})
+		_ = w.greet(greeting{Stage: connected})
 	case connected:
 		w.writable = w.readable
 	case delivered:

@@ -13,6 +13,7 @@ type reader struct {
 	payloadLeft int      // of the current record, if that is data or a parcel
 	current     *Channel // that record's
 	streaming   int      // channels in the middle of a message whose receive is posted
+	promised    int      // channels whose next message is known to wait at its sender
 	sawEnd      bool
 	pieces      [2][]byte
 }
@@ -126,6 +127,9 @@ func (w *Wire) handle(h *header, payload []byte) bool {
 	case creditRecord:
 		c.credit += int64(h.total)
 		return c.credit <= 2*maxTotal
+	case queuedRecord:
+		c.setPromised(!c.closed)
+		return true
 	case drainRecord:
 		return c.takeDrain(int64(h.total))
 	}

@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 	"errors"
+	"runtime"
 	"slices"
 	"testing"
 	"unsafe"
@@ -151,7 +152,7 @@ func conversation() []byte {
 		data(windowBytes, sample[:32]), record(header{kind: parcelRecord, channel: 1, total: 4, tag: 5}, sample[:77]),
 		data(windowBytes, sample[32:]), data(windowBytes, sample), data(0, nil), data(5, sample[:5]),
 		record(header{kind: announceRecord, total: 1 << 30}, sample[:sourceBytes]), record(header{kind: drainRecord, total: 1 << 30}, nil),
-		record(header{kind: creditRecord, total: 448}, nil), record(header{kind: letterRecord}, []byte("{}")),
+		record(header{kind: creditRecord, total: 448}, nil), record(header{kind: queuedRecord}, nil), record(header{kind: letterRecord}, []byte("{}")),
 		opening(2, provider.Key{Context: 9}), record(header{kind: closeRecord, channel: 2}, nil), record(header{kind: endRecord}, nil))
 }
 
@@ -212,6 +213,63 @@ func TestSendsThatWerePostedTogetherLeaveInOneWrite(t *testing.T) {
 	b.writes, b.output = 0, nil
 	if b.windows.Push(0); b.writes != 1 || len(b.output) != 2*headerBytes+windowBytes+8 || !second.Complete {
 		t.Fatalf("%d writes carried %d bytes", b.writes, len(b.output))
+	}
+}
+
+// send posts a window on memory of its own, which leaves as data since the script cannot fetch.
+func (b *bench) send(t *testing.T, bytes, stride int64) *direct.Window {
+	memory, err := offheap.Private(unsafe.Sizeof(direct.Window{}) + uintptr(bytes*stride))
+	must(t, err)
+	t.Cleanup(memory.Unmap)
+	w := (*direct.Window)(offheap.At(memory.Address))
+	must(t, w.Set(&layout.Array{Address: memory.Address + unsafe.Sizeof(*w), Shape: []int64{bytes}, Strides: []int64{stride}}))
+	must(t, b.windows.Adopt(w))
+	b.windows.Post(w, w.Bytes)
+	return w
+}
+
+func TestAPushLeavesNothingBehindThatTheWireWouldTake(t *testing.T) {
+	b := newBench(t, newHub(t), nil, 1)
+	sends := []*direct.Window{b.send(t, 600<<10, 1), b.send(t, 800, 2), b.send(t, 200<<10, 2), b.send(t, 8, 1)}
+	b.windows.Push(0)
+	if i := slices.IndexFunc(sends, func(w *direct.Window) bool { return !w.Complete }); i >= 0 {
+		t.Fatalf("send %d waits for another call", i)
+	}
+}
+
+func TestAReceiverKnowsOfMessagesThatWaitAtTheirSender(t *testing.T) {
+	hub := newHub(t)
+	sender := newBench(t, hub, nil, 1)
+	sender.send(t, fullCredit-2*messageCost-windowBytes, 1)
+	blocked := sender.send(t, 8, 1)
+	if sender.windows.Push(0); blocked.Complete || !bytes.HasSuffix(sender.output, record(header{kind: queuedRecord}, nil)) {
+		t.Fatal("a send with no credit was not mentioned")
+	}
+	for name, hint := range map[string][]byte{
+		"mentioned": record(header{kind: queuedRecord}, nil),
+		"refused":   record(header{kind: announceRecord, total: 8}, sample[:sourceBytes]),
+	} {
+		b := newBench(t, hub, afterOpening(hint), 1000)
+		if b.readAll(); !b.wire.Busy() {
+			t.Errorf("a message that was %s would not make a wait poke its sender", name)
+		}
+		b.input = data(8, sample[:8])
+		if b.readAll(); b.wire.Busy() {
+			t.Errorf("the wire stays busy after the message that was %s", name)
+		}
+	}
+}
+
+func TestADrainedMessageIsHeldOnce(t *testing.T) {
+	const fragments, total = 64, 64 * maxFragment
+	b := newBench(t, newHub(t), afterOpening(record(header{kind: drainRecord, total: total}, nil),
+		data(0, nil), data(0, nil), bytes.Repeat(data(total, make([]byte, maxFragment)), fragments)), 50_000)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	b.readAll()
+	runtime.ReadMemStats(&after)
+	if used := after.TotalAlloc - before.TotalAlloc; b.windows.inbox.len() != 1 || used < total || used > total*5/4 {
+		t.Fatalf("%d bytes took %d", total, used)
 	}
 }
 

@@ -25,6 +25,7 @@ type receiver struct {
 
 	unannounced uint64 // bytes of the current message that no record has yet covered
 	unread      uint64 // bytes of it that have not arrived
+	promised    bool   // the next message is known to wait at its sender
 	streams     bool   // it has met its receive; otherwise it is the inbox's last
 
 	inbox      fifo[message]
@@ -37,6 +38,7 @@ type receiver struct {
 // message waits in an inbox.
 type message struct {
 	envelope  ring.Envelope
+	chunks    [][]byte // the start of a drained message, which may be of any length
 	data      []byte
 	source    provider.Source
 	announced bool
@@ -58,6 +60,7 @@ func (c *Channel) takeData(h *header) bool {
 	first := c.unannounced == 0
 	if first {
 		c.unannounced, c.unread = h.total, h.total
+		c.setPromised(false)
 	}
 	if c.key.Internal || h.bytes > c.unannounced || h.bytes < c.unannounced && h.bytes%wordBytes != 0 ||
 		!c.charge(h.bytes) || first && (!c.charge(messageCost) || c.awaitsAnswer()) {
@@ -81,15 +84,20 @@ func (c *Channel) match(envelope ring.Envelope) {
 	c.owe(messageCost + envelope.Total)
 }
 
-func (c *Channel) setStreaming(streams bool) {
-	if c.streams != streams && !c.wire.ended {
-		if streams {
-			c.wire.streaming++
+func (c *Channel) setStreaming(streams bool) { c.count(&c.streams, streams, &c.wire.streaming) }
+
+func (c *Channel) setPromised(promised bool) { c.count(&c.promised, promised, &c.wire.promised) }
+
+// count sets a flag of the channel's, and keeps the wire's count of such flags.
+func (c *Channel) count(flag *bool, value bool, total *int) {
+	if *flag != value && !c.wire.ended {
+		if value {
+			*total++
 		} else {
-			c.wire.streaming--
+			*total--
 		}
 	}
-	c.streams = streams
+	*flag = value
 }
 
 // needsWords reports whether the current message's bytes must come in whole words.
@@ -127,6 +135,9 @@ func (c *Channel) absorb(data []byte) {
 		c.setStreaming(c.unread > 0)
 	default:
 		m := c.inbox.last()
+		if len(m.data)+len(data) > max(cap(m.data), fullCredit) {
+			m.chunks, m.data = append(m.chunks, m.data), make([]byte, 0, fullCredit)
+		}
 		m.data = append(m.data, data...)
 	}
 }
@@ -150,9 +161,12 @@ func (c *Channel) deliver() {
 			continue
 		}
 		c.match(m.envelope)
+		for _, chunk := range m.chunks {
+			c.feed(chunk)
+		}
 		c.feed(m.data)
 		c.recycle(m.data)
-		c.setStreaming(uint64(len(m.data)) < m.envelope.Total)
+		c.setStreaming(c.inbox.len() == 0 && c.unread > 0)
 	}
 	if c.Gone() && c.fetched == nil {
 		c.setStreaming(false)

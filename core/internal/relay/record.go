@@ -27,6 +27,7 @@ const (
 	refuseRecord                   // send the announced message as data
 	creditRecord                   // total more bytes may be sent
 	drainRecord                    // the sender takes total bytes of credit, to be rid of its sends
+	queuedRecord                   // a further message waits for an answer or for credit, and its sender may be away
 	closeRecord                    // the channel's last record, which frees its number
 	letterRecord                   // the payload is a message of the control plane
 	endRecord                      // the wire's last record
@@ -105,7 +106,7 @@ func (h *header) decode(from []byte) bool {
 		return h.bytes == sourceBytes
 	case letterRecord:
 		return h.bytes <= maxLetter
-	case takenRecord, refuseRecord, creditRecord, drainRecord, closeRecord, endRecord:
+	case takenRecord, refuseRecord, creditRecord, drainRecord, queuedRecord, closeRecord, endRecord:
 		return h.bytes == 0
 	}
 	return false

@@ -13,15 +13,16 @@ const packedBacklog = 128 << 10
 
 // sender is a channel's state as it sends.
 type sender struct {
-	credit    int64
-	listed    bool // in the wire's sending
-	begun     bool // the first queued send has a record in the stream
-	announced bool // it awaits its answer, and nothing may follow until then
-	refused   bool // it is to go as data
-	draining  int  // calls that are freeing a send
-	unwritten int  // sends in the wire's finishing
-	parcelEnd uint64
-	parceling bool // Put is under way
+	credit     int64
+	listed     bool // in the wire's sending
+	begun      bool // the first queued send has a record in the stream
+	announced  bool // it awaits its answer, and nothing may follow until then
+	refused    bool // it is to go as data
+	saidQueued bool // since the last message began
+	draining   int  // calls that are freeing a send
+	unwritten  int  // sends in the wire's finishing
+	parcelEnd  uint64
+	parceling  bool // Put is under way
 }
 
 // finishing is a send that is complete once the stream is written up to a position.
@@ -83,6 +84,7 @@ func (w *Wire) fill() {
 		}
 		if c.listed = c.state.Sending(); c.listed {
 			waiting = append(waiting, c)
+			c.mentionQueue()
 		}
 	}
 	if len(waiting) > 1 && waiting[0].begun {
@@ -90,6 +92,16 @@ func (w *Wire) fill() {
 		waiting[copy(waiting, waiting[1:])] = first
 	}
 	w.sending = waiting
+}
+
+// mentionQueue tells the receiver of a message that only this end's next read can start. Its wait
+// then wakes this process's helper.
+func (c *Channel) mentionQueue() {
+	hidden := c.announced && c.state.SendsMany() || !c.announced && !c.begun && c.credit < messageCost+wordBytes
+	if hidden && !c.saidQueued {
+		c.saidQueued = true
+		c.say(queuedRecord, 0)
+	}
 }
 
 // queueNext puts the next record of the first queued send in the outbox, and reports whether it could.
@@ -120,7 +132,7 @@ func (c *Channel) queueNext() bool {
 	} else {
 		w.Move(layout.Pack, offheap.Address(out.reserve(&h)), n)
 	}
-	c.credit, c.begun = credit-int64(h.bytes), true
+	c.credit, c.begun, c.saidQueued = credit-int64(h.bytes), true, false
 	if w.Moved += uintptr(h.bytes); w.Moved == w.Length {
 		c.finishSend()
 	}

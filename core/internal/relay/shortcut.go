@@ -52,7 +52,6 @@ func (c *Channel) openShortcut() {
 func startDirectly(channel uintptr, window *direct.Window, op direct.Op) bool {
 	c := (*Channel)(offheap.At(channel))
 	w := c.wire
-	w.used = true
 	switch {
 	case w.ended || c.peerClosed || len(c.inbox.all) > 0 && window.Receives:
 		return false

@@ -86,7 +86,7 @@ func (w *Wire) Permits(t Thread) bool {
 	return true
 }
 
-// Unused reports whether no thread of the program has advanced the wire since the last such question.
+// Unused reports whether no thread of the program has read the wire since the last such question.
 func (w *Wire) Unused() bool {
 	unused := !w.used
 	w.used = false
@@ -103,7 +103,7 @@ func (w *Wire) Sweep(t Thread, idleToo bool) bool {
 
 // Busy reports whether something is under way that needs this end, or the other, to go on.
 func (w *Wire) Busy() bool {
-	return w.out.backlog() > 0 || len(w.sending) > 0 || len(w.fetching) > 0 || w.payloadLeft > 0 || w.streaming > 0 ||
+	return w.out.backlog() > 0 || len(w.sending) > 0 || len(w.fetching) > 0 || w.payloadLeft > 0 || w.streaming > 0 || w.promised > 0 ||
 		w.flusher != nil && w.flusher.Flushing()
 }
 
@@ -138,21 +138,24 @@ func (w *Wire) Advance(t Thread) bool {
 	return false
 }
 
-// Push writes what is queued, and reads nothing.
+// Push writes what is queued, for as long as the wire takes all of it, and reads nothing.
 func (w *Wire) Push(t Thread) {
 	if !w.ended && w.Permits(t) {
-		w.used = w.used || t != 0
 		w.prepare()
-		w.push()
+		for w.push() && w.out.backlog() == 0 && len(w.sending) > 0 {
+		}
 	}
 }
 
 func (w *Wire) prepare() bool {
-	if w.stream != nil && !w.HasMail() {
+	if !w.HasMail() {
 		return false
 	}
-	if w.stream == nil {
-		w.open()
+	if w.stream == nil && !w.ended {
+		_ = w.open() // it has ended the wire, or the mail stays for another try
+	}
+	if w.stream == nil && !w.ended {
+		return false
 	}
 	w.readMail()
 	return true
@@ -213,13 +216,13 @@ func (w *Wire) end(fate control.Fate, cause error) {
 	}
 	w.ended, w.fate, w.cause = true, fate, cause
 	switch {
-	case w.peerEnd != control.Alive || w.stream == nil && w.failure == nil:
+	case w.peerEnd != control.Alive || w.stream == nil:
 	case fate == control.Died:
-		w.greet(greeting{Stage: broken, Cause: cmp.Or(errors.Unwrap(cause), cause, io.EOF).Error()})
+		_ = w.greet(greeting{Stage: broken, Cause: cmp.Or(errors.Unwrap(cause), cause, io.EOF).Error()})
 	case w.ending && w.out.backlog() == 0 && !w.sawEnd:
-		w.greet(greeting{Stage: delivered})
+		_ = w.greet(greeting{Stage: delivered})
 	default:
-		w.greet(greeting{Stage: stopped})
+		_ = w.greet(greeting{Stage: stopped})
 	}
 	if w.stream != nil {
 		w.stream.Close()

@@ -74,15 +74,15 @@ func (e *Endpoint) helpRings(all bool) (result errand) {
 	return result
 }
 
-// helpWires leaves a wire to the program for as long as that attends to it.
+// helpWires leaves a wire to the program for as long as that reads it.
 func (e *Endpoint) helpWires(all bool) (result errand) {
 	for _, wire := range e.hub.Wires() {
 		if wire.HasMail() {
 			wire.Lock()
-		} else if e.bell.Attended() || !wire.TryLock() {
+		} else if !wire.TryLock() {
 			continue
 		}
-		if unused := wire.Unused(); (all || unused || wire.HasMail()) && wire.Permits(0) {
+		if (wire.Unused() || all && !e.bell.Attended() || wire.HasMail()) && wire.Permits(0) {
 			result.moved = wire.Advance(0) || result.moved
 			result.more = result.more || wire.Busy()
 		}

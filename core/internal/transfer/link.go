@@ -62,11 +62,12 @@ func (l *Link) Flush(c Caller, w *direct.Window) (locked bool, err error) {
 		return true, nil
 	}
 	l.drain(w)
-	crowded := l.State.Crowded
-	l.Unlock(c)
-	err = l.endpoint.Await(c.patient(), Forever, crowded, &flushGoal{l, w})
-	if !l.Lock(c) {
-		return false, err
+	for crowded := l.State.Crowded; err == nil && l.holds(w); { // another thread may begin a fetch
+		l.Unlock(c)
+		err = l.endpoint.Await(c.patient(), Forever, crowded, &flushGoal{l, w})
+		if !l.Lock(c) {
+			return false, err
+		}
 	}
 	if l.drained(); err != nil {
 		l.abandon(err)

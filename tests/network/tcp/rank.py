@@ -61,6 +61,29 @@ def fail():
             print(f"{time.monotonic() - start:.3f} {error}", flush=True)
 
 
+def fail_to_swap():
+    try:
+        swap()
+    except pmr.PeerFailed as error:
+        print(error, flush=True)
+
+
+def connect_without_descriptors():
+    limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (0, limits[1]))
+    try:
+        comm.connect(1)
+    except pmr.Error as error:
+        print(error, flush=True)
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
+    Path("tried").touch()
+
+
+def dawdle():
+    while not Path("tried").exists():
+        time.sleep(0.005)
+
+
 def die():
     if comm.rank == 1:
         time.sleep(0.2)

@@ -18,6 +18,7 @@ const unconnected = -1
 type wire struct {
 	fd atomic.Int32
 	transfers
+	silence
 
 	network  *network
 	peer     *control.Peer
@@ -98,7 +99,11 @@ func (w *wire) Read(pieces [][]byte) (int, error) {
 	if fd == unconnected {
 		return 0, err
 	}
-	return w.receive(fd, pieces)
+	n, err := w.receive(fd, pieces)
+	if n == 0 && err == nil {
+		err = w.check(fd)
+	}
+	return n, err
 }
 
 // Delivered asks whether the other kernel has acknowledged everything. It keeps that for the peer
@@ -113,6 +118,7 @@ func (w *wire) Delivered() bool {
 }
 
 func (w *wire) Arm(writes bool) bool {
+	w.checkSoon()
 	events := uint32(unix.EPOLLIN)
 	if writes {
 		events |= unix.EPOLLOUT
