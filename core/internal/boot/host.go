@@ -10,6 +10,7 @@ import (
 
 	"pmr/core/internal/boot/wire"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/offheap"
 )
 
 // Host is another library's communicator: pmr_host_callbacks of pmr.h.
@@ -110,10 +111,11 @@ func (j *hosted) Allgather(mine []byte, keepWaiting func() error) ([][]byte, err
 func (j *hosted) swap(blobs [][]byte, to, from int, keepWaiting func() error) ([][]byte, error) {
 	encoded := wire.Gather(blobs).Encode()
 	room := len(encoded) + len(blobs)*MaxBlob
-	memory, err := unix.Mmap(-1, 0, len(encoded)+room, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
+	mapping, err := offheap.Private(uintptr(len(encoded) + room))
 	if err != nil {
 		return nil, fault.New(fault.System, "rank %d: no memory to gather the ranks' addresses: %v", j.rank, err)
 	}
+	memory := offheap.Bytes(mapping.Address, mapping.Bytes)
 	outgoing, incoming := memory[:copy(memory, encoded)], memory[len(encoded):]
 
 	var send, receive transfer
@@ -123,7 +125,7 @@ func (j *hosted) swap(blobs [][]byte, to, from int, keepWaiting func() error) ([
 		}
 		// A send cannot be withdrawn. The host may yet read it, so its memory is given up for good.
 		if !send.pending && !receive.pending {
-			_ = unix.Munmap(memory)
+			mapping.Unmap()
 		}
 	}()
 	if err := receive.begin(j.host.Receive(incoming, from, gatherTag)); err != nil {

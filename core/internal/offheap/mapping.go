@@ -67,7 +67,7 @@ func mapPages(fd int, bytes uintptr, protection, flags int) (Mapping, error) {
 // Unmap releases the pages and empties m.
 func (m *Mapping) Unmap() {
 	if m.Address != 0 {
-		_ = unix.MunmapPtr(At(m.Address), m.Bytes) // fails only for a range that was never mapped
+		unmap(*m) // fails only for a range that was never mapped
 		*m = Mapping{}
 	}
 }

@@ -55,7 +55,7 @@ func (c *census) advance() (senders []int, done bool, err error) {
 			senders = append(senders, c.wrap(c.rank-distance))
 		}
 	}
-	unmap(&c.memory)
+	c.memory.Unmap()
 	return senders, true, nil
 }
 

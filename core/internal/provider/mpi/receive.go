@@ -104,6 +104,6 @@ func (r *receiver) release() {
 		}
 	}
 	if r.unread = nil; !r.lost {
-		unmap(&r.slots)
+		r.slots.Unmap()
 	}
 }

@@ -120,7 +120,7 @@ func (s *sender) retireOldest() {
 	if oldest := s.blocks[0].Mapping; len(s.spare) < spareBlocks {
 		s.spare = append(s.spare, block{Mapping: oldest})
 	} else {
-		unmap(&oldest)
+		oldest.Unmap()
 	}
 	s.blocks = slices.Delete(s.blocks, 0, 1)
 }
@@ -137,7 +137,7 @@ func (s *sender) end() {
 func (s *sender) release() {
 	for _, b := range slices.Concat(s.blocks, s.spare) {
 		if b.chunks == 0 {
-			unmap(&b.Mapping)
+			b.Unmap()
 		}
 	}
 	s.blocks, s.spare = nil, nil

@@ -26,7 +26,7 @@ import (
 
 // libfabric's core providers, the best first. Any other is used only by name.
 var (
-	hardware = []string{"cxi", "efa", "psm2", "opx", "gni", "verbs", "psm3", "psm"}
+	hardware = []string{"cxi", "efa", "psm2", "opx", "gni", "verbs", "psm"} // psm3 also runs on plain sockets
 	software = []string{"tcp", "net", "udp", "shm"}
 )
 
