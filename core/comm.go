@@ -94,7 +94,7 @@ func (c *Comm) Rank() int { return c.rank }
 func (c *Comm) Size() int { return len(c.addresses) }
 
 func (c *Comm) target(rank int) transfer.Target {
-	to := transfer.Target{Rank: rank}
+	to := transfer.Target{From: c.rank, Rank: rank}
 	if rank == NullRank {
 		return to
 	}

@@ -139,3 +139,47 @@ def test_no_rank_outlives_a_killed_launcher(hosts, start):
         ended, _, _ = select.select([rank], [], [], 10)
         os.close(rank)
         assert ended
+
+
+def test_a_timeout_on_a_stopped_peer_ends_the_job(hosts):
+    program = """if True:
+        import os, signal, numpy, pmr
+        comm = pmr.init()
+        comm.barrier()
+        if comm.rank == 1:
+            os.kill(os.getpid(), signal.SIGSTOP)
+        comm.timeout = 0.5
+        comm.allreduce(numpy.ones(1 << 20))
+    """
+    result = hosts().launch([0, 1], sys.executable, "-c", program, check=False, timeout=30)
+    assert result.returncode == 1
+    assert "timed out after 500ms waiting for rank 1" in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "near", "far"), [("auto", "shm", "tcp"), ("mpi", "mpi", "mpi")]
+)
+def test_mpirun_starts_a_job_on_two_hosts(hosts, run, tmp_path, setting, near, far):
+    cluster = hosts()
+    # Open MPI runs this in place of ssh, with the other host's address first.
+    agent = tmp_path / "agent"
+    enter = f"nsenter --target {cluster[1].pid} --net --uts"
+    agent.write_text(f'#!/bin/sh\nshift\nexec {enter} sh -c "$*"\n')
+    agent.chmod(0o755)
+    program = tmp_path / "job.py"
+    program.write_text(
+        "from mpi4py import MPI\nimport pmr\n"
+        "comm = pmr.from_mpi4py(MPI.COMM_WORLD)\n"
+        "used = [comm.connect(comm.rank ^ distance).provider for distance in (1, 2)]\n"
+        "print(f'{comm.allreduce(comm.rank)} {used[0]} {used[1]};', end='')\n"
+    )
+    options = f"""
+        --allow-run-as-root --oversubscribe --bind-to none --mca plm_rsh_agent {agent}
+        --mca pml ob1 --mca btl self,tcp --host {cluster.address(0)}:2,{cluster.address(1)}:2
+        -x PMR_PROVIDER={setting} -x MPI4PY_MPIABI=openmpi
+    """
+    env = {"HWLOC_COMPONENTS": "-gl", "PMR_TCP_INTERFACE": None}
+    result = run(
+        *cluster[0].enter, "mpirun.openmpi", *options.split(), sys.executable, program, env=env
+    )
+    assert result.stdout == f"6 {near} {far};" * 4

@@ -34,8 +34,9 @@ func (c *Channel) Put(t Thread, envelope ring.Envelope, data []byte) (moved, don
 	return moved, done
 }
 
-// Recall lets go of the memory of a parcel that Put has not finished.
+// Recall follows a collective that has failed. It lets go of the memory of a parcel that Put has not finished.
 func (c *Channel) Recall() {
+	c.wire.doubted = true
 	if c.parceling {
 		c.parceling = false
 		c.wire.out.returnLoans()

@@ -20,6 +20,8 @@ const (
 	// The pauses then double, up to lastPoke; by then that helper looks by itself.
 	pokeAfter = 250 * time.Microsecond
 	lastPoke  = 100 * time.Millisecond
+	// doubtedPatience limits the wait for a doubted peer at the end, so that a timeout ends its job.
+	doubtedPatience = 2 * time.Second
 )
 
 // Wire is this end of the stream to one peer. Its lock covers its channels and their windows too.
@@ -57,6 +59,8 @@ type Wire struct {
 	used      bool          // by the program, since the helper last asked
 	polled    bool          // since the last sweep
 
+	doubted    bool         // a collective with the peer has failed, so it may be stuck
+	lastMove   time.Time    // while ending
 	ending     bool         // our end record is queued
 	endComes   bool         // the peer has closed, but its end record is sure to arrive
 	peerEnd    control.Fate // as the peer has said it
@@ -250,7 +254,7 @@ func (w *Wire) Finish(t Thread) direct.Progress {
 	moved := false
 	if w.stream != nil && w.Permits(t) {
 		if w.prepare(); !w.ending && !w.ended && w.writable {
-			w.ending = true
+			w.ending, w.lastMove = true, time.Now()
 			w.out.reserve(&header{kind: endRecord})
 		}
 		moved = w.Advance(t)
@@ -260,7 +264,10 @@ func (w *Wire) Finish(t Thread) direct.Progress {
 	case !w.ending || !w.Permits(t) || w.out.backlog() == 0 && w.stream.Delivered():
 		w.end(control.Left, nil)
 	case moved:
+		w.lastMove = time.Now()
 		return direct.Moved
+	case w.doubted && time.Since(w.lastMove) > doubtedPatience:
+		w.end(control.Died, errors.New("it did not answer, and this rank has ended"))
 	default:
 		return direct.Stalled
 	}

@@ -54,9 +54,9 @@ type linkID struct {
 
 // Target is a peer, and the way to it.
 type Target struct {
-	Peer  *control.Peer // nil is the null rank
-	Rank  int           // for the log
-	Route relay.Route   // with no network, the first provider that reaches the peer serves
+	Peer       *control.Peer // nil is the null rank
+	From, Rank int           // this process's rank and the peer's, for the log
+	Route      relay.Route   // with no network, the first provider that reaches the peer serves
 }
 
 // Open makes an endpoint, which takes the node over and prefers the providers in the order given.
@@ -113,7 +113,7 @@ func (e *Endpoint) Connect(c Caller, to Target, key provider.Key) (link *Link, e
 		link, err = e.connectThroughRings(name)
 	}
 	if err == nil {
-		e.log.Info("pmr: connected", "pid", os.Getpid(), "peer", to.Rank, "provider", link.Provider, "internal", key.Internal)
+		e.log.Info("pmr: connected", "rank", to.From, "pid", os.Getpid(), "peer", to.Rank, "provider", link.Provider, "internal", key.Internal)
 	}
 	return link, err
 }
