@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,11 @@ const maxLocationBytes = 350
 // Location is where a process listens for other hosts. Its JSON takes at most 350 bytes.
 type Location []netip.AddrPort
 
+// IsLoopback reports whether no other host can dial any of its addresses.
+func (l Location) IsLoopback() bool {
+	return !slices.ContainsFunc(l, func(address netip.AddrPort) bool { return !address.Addr().IsLoopback() })
+}
+
 // Exposure says where to listen.
 type Exposure struct {
 	Interfaces string        // PMR_TCP_INTERFACE
@@ -27,10 +33,7 @@ type Exposure struct {
 
 // Listen has a listener open its ports.
 func (e Exposure) Listen(listener *gate.Listener) ([]gate.Port, error) {
-	locals, err := gate.Locals()
-	if err == nil {
-		locals, err = gate.Choose(locals, e.Interfaces, e.Remote)
-	}
+	locals, err := gate.Ranked(e.Interfaces, e.Remote)
 	if err != nil {
 		return nil, err
 	}

@@ -47,6 +47,15 @@ func Locals() ([]Local, error) {
 	return locals, nil
 }
 
+// Ranked is Choose among this host's addresses.
+func Ranked(setting string, remote bool) ([]Local, error) {
+	locals, err := Locals()
+	if err != nil {
+		return nil, err
+	}
+	return Choose(locals, setting, remote)
+}
+
 // Choose returns the addresses to listen on, the best first. The setting is PMR_TCP_INTERFACE;
 // without it, remote says whether any rank is on another host.
 func Choose(locals []Local, setting string, remote bool) ([]Local, error) {

@@ -26,9 +26,9 @@ const (
 // Route says whom to dial.
 type Route struct {
 	To     []netip.AddrPort
-	From   netip.Addr // optional
-	Secret string     // the listener's
-	Name   string     // for the listener's Admit
+	From   []netip.Addr // optional; each attempt takes the nearest
+	Secret string       // the listener's
+	Name   string       // for the listener's Admit
 	// Timeout does not run while a host has accepted the connection and is silent, since that is
 	// how a stopped rank looks. 0 means 30 s.
 	Timeout time.Duration
@@ -171,8 +171,8 @@ func (r *race) persist(ctx context.Context, a *attempt) {
 func (r *race) try(ctx context.Context, a *attempt) error {
 	dialer := net.Dialer{KeepAliveConfig: keepAlive, Control: keepNewFromChildren}
 	dialer.SetMultipathTCP(false)
-	if r.From.IsValid() {
-		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(r.From, 0))
+	if from := nearest(r.From, a.address.Addr()); from.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(from, 0))
 	}
 	dialled, err := dialer.DialContext(ctx, "tcp", a.address.String())
 	if err != nil {
@@ -189,6 +189,16 @@ func (r *race) try(ctx context.Context, a *attempt) error {
 		return err
 	}
 	return r.finish(ctx, conn, a)
+}
+
+// nearest returns the address of the target's family that shares the longest prefix with it, if any.
+func nearest(addresses []netip.Addr, target netip.Addr) netip.Addr {
+	for bits := target.BitLen(); bits >= 0; bits-- {
+		if i := slices.IndexFunc(addresses, netip.PrefixFrom(target, bits).Contains); i >= 0 {
+			return addresses[i]
+		}
+	}
+	return netip.Addr{}
 }
 
 func (r *race) finish(ctx context.Context, conn quietConn, a *attempt) error {

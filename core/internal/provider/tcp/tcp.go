@@ -21,7 +21,21 @@ const readAhead = 33 << 10
 
 type offer struct {
 	Addresses []netip.AddrPort `json:"a"`
-	End       topology.End     `json:"e"` // has a port for each address
+	Ports     []int            `json:"p"` // of each address
+	End       topology.End     `json:"e"` // has a port for each interface
+}
+
+// facing returns the addresses of a port that are of a family that the other end's port has too.
+func (o *offer) facing(port int, other *offer, otherPort int) (addresses []netip.AddrPort) {
+	for i, address := range o.Addresses {
+		for j, opposite := range other.Addresses {
+			if o.Ports[i] == port && other.Ports[j] == otherPort && address.Addr().Is4() == opposite.Addr().Is4() {
+				addresses = append(addresses, address)
+				break
+			}
+		}
+	}
+	return addresses
 }
 
 type network struct {
@@ -64,7 +78,10 @@ func makeOffer(site topology.Site, ports []gate.Port) (offer, []byte) {
 	var o offer
 	var names []string
 	for _, port := range ports {
-		o.Addresses, names = append(o.Addresses, port.Address), append(names, port.Interface)
+		if !slices.Contains(names, port.Interface) {
+			names = append(names, port.Interface)
+		}
+		o.Addresses, o.Ports = append(o.Addresses, port.Address), append(o.Ports, slices.Index(names, port.Interface))
 	}
 	o.End = site.End(names)
 	encoded, _ := json.Marshal(o) // our own types always encode
@@ -89,13 +106,13 @@ func (n *network) Reaches(encoded []byte) error {
 // route keeps to the chosen pair of interfaces if they share a switch, and else tries every address.
 func (n *network) route(encoded []byte) (route gate.Route, warning string, err error) {
 	var theirs offer
-	if json.Unmarshal(encoded, &theirs) != nil || theirs.End.Ports != len(theirs.Addresses) {
+	if json.Unmarshal(encoded, &theirs) != nil || len(theirs.Ports) != len(theirs.Addresses) {
 		return route, "", errors.New("its TCP addresses are malformed; run one version of pmr on all ranks")
 	}
 	n.mu.Lock()
 	mine := n.offer
 	n.mu.Unlock()
-	sameFamily := func(i, j int) bool { return mine.Addresses[i].Addr().Is4() == theirs.Addresses[j].Addr().Is4() }
+	sameFamily := func(i, j int) bool { return len(mine.facing(i, &theirs, j)) > 0 }
 	i, j, ok, warning := topology.Choose(mine.End, theirs.End, sameFamily)
 	if !ok {
 		return route, "", fmt.Errorf("it listens on %v and this rank on %v, with no version of IP in common; "+
@@ -103,7 +120,10 @@ func (n *network) route(encoded []byte) (route gate.Route, warning string, err e
 	}
 	route = gate.Route{To: theirs.Addresses, Name: n.host.Node.Address().Socket, Timeout: n.host.Settings.ConnectTimeout}
 	if shared := switchOf(mine.End, i); shared != "" && shared == switchOf(theirs.End, j) {
-		route.From, route.To = mine.Addresses[i].Addr(), theirs.Addresses[j:j+1]
+		route.To = theirs.facing(j, &mine, i)
+		for _, address := range mine.facing(i, &theirs, j) {
+			route.From = append(route.From, address.Addr())
+		}
 	}
 	return route, warning, nil
 }
@@ -168,9 +188,13 @@ func (w *wire) Connect(handshake []byte) error {
 
 func (w *wire) dial(ctx context.Context) {
 	fd, err := w.peer.Dial(ctx, w.route)
-	if err == nil {
+	switch {
+	case err == nil:
 		w.adopt(fd)
-	} else if ctx.Err() == nil {
+	case ctx.Err() != nil:
+	case len(w.route.From) > 0:
+		w.fail(fmt.Errorf("cannot connect by the interfaces that PMR_TOPOLOGY puts on a shared switch: %w", err))
+	default:
 		w.fail(fmt.Errorf("cannot connect: %w", err))
 	}
 }
