@@ -1,5 +1,7 @@
 """The ofi provider. test_every_provider.py runs the common jobs over it on loopback."""
 
+import re
+import sys
 from pathlib import Path
 
 import pytest
@@ -126,6 +128,16 @@ def test_forced_between_hosts_it_takes_libfabrics_tcp(hosts, cases, ipv6):
     cluster = hosts(ipv4=not ipv6, ipv6=ipv6)
     result = cluster.launch([0, 1], cases, "providers", env={"PMR_PROVIDER": "ofi"})
     assert links(result) == {(0, 1): ("ofi", "loaded"), (1, 0): ("ofi", "loaded")}
+
+
+def test_it_takes_tcps_first_interface_and_a_failure_names_both_ends(hosts):
+    cluster = hosts(links=2)
+    cluster.cut(1, link=0)
+    env = {"PMR_PROVIDER": "ofi", "PMR_CONNECT_TIMEOUT": 0.6}
+    program = (sys.executable, "-c", "import pmr; pmr.init().allreduce(1)")
+    result = cluster.launch([0, 1], *program, env=env, check=False)
+    ends = r"from net0 10\.77\.0\.[12] to net0 10\.77\.0\.[12];"
+    assert re.search(f"made no connection in 600ms {ends}", result.stderr), result.stderr
 
 
 def test_libfabrics_shm_does_not_reach_another_host(hosts, cases):

@@ -13,7 +13,9 @@ var errNotBuilt = errors.New("pmr was built without libfabric's headers; " +
 	"install libfabric-dev (Debian, Ubuntu) or libfabric-devel (Fedora, SUSE), and build pmr again")
 
 // New says how to get this provider.
-func New(provider.Host) (provider.Network, error) { return nil, errNotBuilt }
+func New(host provider.Host) (provider.Network, error) {
+	return nil, blameName(host.Settings, errNotBuilt)
+}
 
 // Describe says how to get this provider.
-func Describe(settings.Settings) (string, error) { return "", errNotBuilt }
+func Describe(s settings.Settings) (string, error) { return "", blameName(s, errNotBuilt) }

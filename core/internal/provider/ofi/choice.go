@@ -36,6 +36,8 @@ var adapters = []string{"/sys/class/infiniband/*", "/dev/hfi1*", "/dev/cxi*", "/
 var errNoHardware = errors.New("libfabric has no fast network here; " +
 	"PMR_PROVIDER=ofi or PMR_OFI_PROVIDER chooses one of its software providers")
 
+const nameAnother = "set PMR_OFI_PROVIDER to one that it has"
+
 // candidate is one way to make an endpoint.
 type candidate struct{ info *C.struct_fi_info }
 
@@ -58,6 +60,15 @@ func (c candidate) servesAs(name string) bool {
 // isOverSockets reports whether each poll is a system call.
 func (c candidate) isOverSockets() bool {
 	return c.ip().IsValid() && !slices.Contains(hardware, c.core())
+}
+
+// place names the interface or adapter for messages, with its IP address if it has one.
+func (c candidate) place() string {
+	place := fmt.Sprintf("%.32s", c.domain())
+	if c.ip().IsValid() {
+		place += " " + c.ip().String()
+	}
+	return place
 }
 
 // coreOf drops the utility layer from a name such as tcp;ofi_rxm.
@@ -125,7 +136,12 @@ func choose(s settings.Settings, rma bool, use func(candidate) error) error {
 	case !slices.ContainsFunc(adapters, exists):
 		return errNoHardware
 	}
-	return asGuest(func() error {
+	if s.TCPInterface != "" { // or else a provider without IP would be taken in silence
+		if _, err := gate.Ranked(s.TCPInterface, true); err != nil {
+			return err
+		}
+	}
+	return blameName(s, asGuest(func() error {
 		var firstFailure error
 		for _, name := range names {
 			found, err := tryProvider(name, s, rma, use)
@@ -139,17 +155,16 @@ func choose(s settings.Settings, rma bool, use func(candidate) error) error {
 		switch {
 		case firstFailure != nil:
 			return firstFailure
-		case named != "" && s.Cluster != "" && s.Cluster != "auto":
-			return fmt.Errorf("libfabric has no usable provider %q here, only: %s; check the adapter, or unset PMR_CLUSTER",
-				s.OFIProvider, available())
+		case named != "" && isClusterSet(s):
+			return fmt.Errorf("libfabric has no usable provider %q here; %s",
+				s.OFIProvider, remedy("check the adapter, or unset PMR_CLUSTER; it has only"))
 		case named != "":
-			return fmt.Errorf("libfabric has no usable provider %q here; set PMR_OFI_PROVIDER to one that it has: %s",
-				s.OFIProvider, available())
+			return fmt.Errorf("libfabric has no usable provider %q here; %s", s.OFIProvider, remedy(nameAnother))
 		case s.OFIAnyProvider:
-			return fmt.Errorf("libfabric has none of the usual providers here; set PMR_OFI_PROVIDER to one that it has: %s", available())
+			return fmt.Errorf("libfabric has none of the usual providers here; %s", remedy(nameAnother))
 		}
 		return errNoHardware
-	})
+	}))
 }
 
 func exists(pattern string) bool {
@@ -177,17 +192,14 @@ func tryProvider(name string, s settings.Settings, rma bool, use func(candidate)
 	return true, err
 }
 
-// onInterface picks the first candidate that PMR_TCP_INTERFACE allows. That may name the cluster's
-// Ethernet, so an adapter is not refused for its sake.
+// onInterface picks the candidate whose address pmr's tcp ranks first. That may be on the cluster's
+// Ethernet, so an adapter follows only PMR_TCP_INTERFACE, and is not refused for its sake.
 func onInterface(candidates []candidate, interfaces string) (candidate, error) {
 	first := candidates[0]
-	if interfaces == "" || !first.ip().IsValid() {
+	if !first.ip().IsValid() || interfaces == "" && !first.isOverSockets() {
 		return first, nil
 	}
-	allowed, err := gate.Locals()
-	if err == nil {
-		allowed, err = gate.Choose(allowed, interfaces, true)
-	}
+	allowed, err := gate.Ranked(interfaces, true)
 	if err != nil {
 		return candidate{}, err
 	}
@@ -196,14 +208,15 @@ func onInterface(candidates []candidate, interfaces string) (candidate, error) {
 			return candidates[i], nil
 		}
 	}
-	if slices.Contains(hardware, first.core()) {
+	if interfaces == "" || !first.isOverSockets() {
 		return first, nil
 	}
 	return candidate{}, fmt.Errorf("it offers no address that PMR_TCP_INTERFACE=%q allows; change that, or unset FI_%s_IFACE",
 		interfaces, strings.ToUpper(first.core()))
 }
 
-func available() string {
+// remedy says how to get a provider that works. otherwise is the advice if libfabric has some.
+func remedy(otherwise string) string {
 	candidates, free := ask("", false)
 	defer free()
 	var names []string
@@ -212,24 +225,29 @@ func available() string {
 			names = append(names, c.name())
 		}
 	}
-	list := strings.Join(names, ", ")
-	if list == "" {
-		list = "none"
+	filter := C.GoString(C.getenv(cText("FI_PROVIDER")))
+	switch {
+	case len(names) == 0 && filter != "":
+		return fmt.Sprintf("FI_PROVIDER=%q hides all that work, so change or unset that", filter)
+	case len(names) == 0:
+		return "it has none at all, and FI_LOG_LEVEL=warn shows why"
+	case filter != "":
+		return fmt.Sprintf("%s: %s (FI_PROVIDER=%q hides others)", otherwise, strings.Join(names, ", "), filter)
 	}
-	if filter := C.getenv(cText("FI_PROVIDER")); filter != nil {
-		list += fmt.Sprintf(" (FI_PROVIDER=%q hides others)", C.GoString(filter))
-	}
-	return list
+	return otherwise + ": " + strings.Join(names, ", ")
 }
 
 // Describe says in one line which of libfabric's providers New would take.
 func Describe(s settings.Settings) (line string, _ error) {
 	err := choose(s, true, func(c candidate) error {
-		line = fmt.Sprintf("libfabric's %s on %s", c.name(), c.domain())
+		line = fmt.Sprintf("libfabric's %s on %s", c.name(), c.place())
 		if fetchFrom(c) != 0 {
 			line += ", with RMA"
 		}
 		return nil
 	})
+	if errors.Is(err, errNoHardware) { // which choose can tell without the library
+		err = asGuest(func() error { return errNoHardware })
+	}
 	return line, err
 }

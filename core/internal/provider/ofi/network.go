@@ -22,6 +22,7 @@ type offer struct {
 	Host     string
 	Local    bool // it reaches only its own host
 	Name     []byte
+	Place    string // for messages
 }
 
 type network struct {
@@ -46,6 +47,7 @@ func newNetwork(host provider.Host, rma bool) (provider.Network, error) {
 		n.own = offer{
 			Provider: c.name(), Format: uint32(c.info.addr_format), Fetches: n.traits.FetchFrom != 0,
 			Host: host.Node.Address().Host, Local: c.core() == "shm" || c.core() == "sm2" || c.ip().IsLoopback(), Name: n.e.name,
+			Place: c.place(),
 		}
 		return nil
 	})
@@ -104,6 +106,7 @@ func (n *network) Open(peer *control.Peer, encoded []byte) (provider.Wire, error
 	// libfabric is not told the name's length, so zeros follow it.
 	w := &wire{e: n.e, process: peer, name: make([]byte, maxName+1)}
 	copy(w.name, theirs.Name)
+	w.path = "from " + n.own.Place + " to " + theirs.Place
 	if !peer.SameHost() || n.e.registersLocal { // or else only a stopped peer delays the connection
 		w.patience = n.patience
 	}

@@ -36,6 +36,8 @@ type wire struct {
 	closed   bool
 
 	stream
+
+	path string // both ends' addresses, for messages
 }
 
 func (w *wire) Handshake() []byte {
@@ -133,8 +135,8 @@ func (w *wire) refused(result status) {
 	case w.refusedSince.IsZero():
 		w.refusedSince = time.Now()
 	case time.Since(w.refusedSince) > w.patience:
-		w.failure = fmt.Errorf("libfabric made no connection in %v; choose the network with PMR_TCP_INTERFACE or "+
-			"PMR_OFI_PROVIDER, or raise PMR_CONNECT_TIMEOUT%s", w.patience, w.e.lockLimitHint())
+		w.failure = fmt.Errorf("libfabric made no connection in %v %s; choose the network with PMR_TCP_INTERFACE or "+
+			"PMR_OFI_PROVIDER, or raise PMR_CONNECT_TIMEOUT%s", w.patience, w.path, w.e.lockLimitHint())
 	}
 }
 

@@ -13,7 +13,9 @@ var errNotBuilt = errors.New("this pmr was built without verbs; install rdma-cor
 	"(libibverbs-dev, or rdma-core-devel), and build pmr again")
 
 // New says that this build has no verbs.
-func New(provider.Host) (provider.Network, error) { return nil, errNotBuilt }
+func New(host provider.Host) (provider.Network, error) {
+	return nil, unavailable(host.Settings, errNotBuilt)
+}
 
 // Describe says that this build has no verbs.
-func Describe(settings.Settings) (string, error) { return "", errNotBuilt }
+func Describe(s settings.Settings) (string, error) { return "", unavailable(s, errNotBuilt) }

@@ -131,6 +131,7 @@ func TestSettingsNarrowThePortsOrListThem(t *testing.T) {
 		{unset, "mlx4_0:2@4096 mlx5_0:1@1024 "},
 		{settings.Settings{VerbsGID: -1, VerbsDevice: "other, mlx5_0"}, "mlx5_0:1@1024 "},
 		{settings.Settings{VerbsGID: -1, VerbsDevice: "mlx4_0:2"}, "mlx4_0:2@4096 "},
+		{settings.Settings{VerbsGID: -1, VerbsDevice: "mlx4_0/2"}, "mlx4_0:2@4096 "},
 		{settings.Settings{VerbsGID: -1, VerbsPort: 2}, "mlx4_0:2@4096 "},
 		{settings.Settings{VerbsGID: 3}, "mlx5_0:1@1024 "},
 		{settings.Settings{VerbsGID: -1, VerbsMTU: 2048}, "mlx4_0:2@2048 "},

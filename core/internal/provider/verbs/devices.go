@@ -40,7 +40,7 @@ type adapters struct {
 
 func openAdapters(s settings.Settings) (*adapters, error) {
 	if err := load(); err != nil {
-		return nil, err
+		return nil, unavailable(s, err)
 	}
 	var count C.int
 	first, err := C.pmr_ibv_get_device_list(&count)

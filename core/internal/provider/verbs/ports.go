@@ -116,18 +116,15 @@ func selectPorts(found []port, s settings.Settings) ([]port, error) {
 
 func isNamed(p port, names string) bool {
 	for name := range strings.SplitSeq(names, ",") {
-		if name = strings.TrimSpace(name); name == p.device || name == p.name() {
+		if name = strings.Replace(strings.TrimSpace(name), "/", ":", 1); name == p.device || name == p.name() {
 			return true
 		}
 	}
 	return names == ""
 }
 
-func noPort(found []port, s settings.Settings) error {
-	has := "no RDMA device"
-	if len(found) > 0 {
-		has = list(found)
-	}
+// givenSettings lists the verbs settings that the user has made.
+func givenSettings(s settings.Settings) string {
 	var given []string
 	note := func(isSet bool, name string, value any) {
 		if isSet {
@@ -138,10 +135,26 @@ func noPort(found []port, s settings.Settings) error {
 	note(s.VerbsPort != 0, "PORT", s.VerbsPort)
 	note(s.VerbsGID >= 0, "GID", s.VerbsGID)
 	note(s.VerbsMTU != 0, "MTU", s.VerbsMTU)
-	switch {
-	case len(given) > 0:
-		return fault.New(fault.Setting, "no usable RDMA port matches %s; change or unset that: this host has %s",
-			strings.Join(given, " and "), has)
+	return strings.Join(given, " and ")
+}
+
+// unavailable makes the lack of rdma-core a wrong setting if one asks for it, so that the job does
+// not go on over tcp.
+func unavailable(s settings.Settings, cause error) error {
+	if given := givenSettings(s); given != "" {
+		return fault.New(fault.Setting, "%v; or unset %s", cause, given)
+	}
+	return cause
+}
+
+func noPort(found []port, s settings.Settings) error {
+	has := "no RDMA device"
+	if len(found) > 0 {
+		has = list(found)
+	}
+	switch given := givenSettings(s); {
+	case given != "":
+		return fault.New(fault.Setting, "no usable RDMA port matches %s; change or unset that: this host has %s", given, has)
 	case len(found) > 0:
 		return fmt.Errorf("no RDMA port is usable; bring one up: this host has %s", has)
 	}
