@@ -53,6 +53,9 @@ type round struct {
 // findRoutes fails on every rank if any two have no provider in common.
 func (c *Comm) findRoutes(caller Caller, cards []card, host Host) error {
 	r := router{Comm: c, caller: caller, cards: cards}
+	if c.rank == 0 && c.session.nearMisses != "" {
+		c.session.warn(c.session.nearMisses)
+	}
 	lane, allShare := 0, true
 	for rank, card := range cards {
 		near := card.Address.Host == cards[c.rank].Address.Host
@@ -70,9 +73,8 @@ func (c *Comm) findRoutes(caller Caller, cards []card, host Host) error {
 		return nil
 	}
 	c.routes = make([]route, len(cards))
-	hostName := cards[c.rank].HostName
-	if r.site = c.session.topology.Site(hostName, lane); !c.session.topology.Lists(hostName) && lane == 0 {
-		c.session.warn(fmt.Sprintf("the topology file %s does not list this host, %s", c.session.Topology, hostName))
+	if r.site = c.session.topology.Site(cards[c.rank].HostName, lane); lane == 0 && c.session.topology != nil {
+		r.checkSite()
 	}
 	for _, name := range []string{"verbs", "ofi", "tcp"} {
 		if !slices.ContainsFunc(cards, func(other card) bool { return slices.Contains(other.Providers, name) }) {
@@ -83,6 +85,16 @@ func (c *Comm) findRoutes(caller Caller, cards []card, host Host) error {
 		}
 	}
 	return r.conclude(host)
+}
+
+// checkSite warns if the topology file does not fit this host.
+func (r *router) checkSite() {
+	s := r.session
+	if !s.topology.Lists(r.site.Host) {
+		s.warn(fmt.Sprintf("the topology file %s does not list this host, %s", s.Topology, r.site.Host))
+	} else if doubt := r.site.Doubt(topology.PresentPorts()); doubt != "" {
+		s.warn(doubt)
+	}
 }
 
 func (r *router) bothAllow(rank int, name string) bool {
@@ -98,10 +110,11 @@ func (r *router) ownBid(name string) (*relay.Network, bid) {
 	var location control.Location
 	network, err := s.network(r.caller, name, r.site, r.remote)
 	if err == nil && r.remote {
-		location, err = s.endpoint.Node.Expose(control.Exposure{Interfaces: s.TCPInterface, Remote: true, Timeout: s.ConnectTimeout})
+		location, err = s.expose()
 	}
 	if err != nil {
-		return nil, bid{Wanted: true, Refusal: shorten(err.Error()), Fatal: fault.Of(err) == fault.Setting}
+		refusal := strings.ReplaceAll(err.Error(), "this host", r.site.Host) // other hosts show it too
+		return nil, bid{Wanted: true, Refusal: shorten(refusal), Fatal: fault.Of(err) == fault.Setting}
 	}
 	return network, bid{Wanted: true, Offer: network.Offer(), Location: location}
 }
@@ -115,9 +128,12 @@ func (r *router) play(name string, makeBid func(name string) (*relay.Network, bi
 	if err != nil {
 		return false, err
 	}
+	if mine.Fatal {
+		return false, r.fail(fault.Setting, "cannot use %s on %s: %s", name, r.site.Host, mine.Refusal)
+	}
 	for rank, other := range bids {
 		if wanted = wanted || other.Wanted; other.Fatal {
-			return false, r.fail(fault.Setting, "rank %d cannot use %s: %s", rank, name, other.Refusal)
+			return false, r.fail(fault.Setting, "rank %d cannot use %s on %s: %s", rank, name, r.cards[rank].HostName, other.Refusal)
 		}
 	}
 	current := round{name, network, bids}

@@ -1,12 +1,14 @@
 package core
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"sync"
 	"sync/atomic"
 
 	"pmr/core/internal/control"
+	"pmr/core/internal/fault"
 	"pmr/core/internal/provider"
 	"pmr/core/internal/provider/null"
 	"pmr/core/internal/provider/ofi"
@@ -23,10 +25,11 @@ import (
 // session lasts from the first communicator to Finalize.
 type session struct {
 	settings.Settings
-	endpoint *transfer.Endpoint
-	topology *topology.Map
-	joining  int      // communicators being made; guarded by the process's mu
-	warned   sync.Map // the texts that were shown
+	endpoint   *transfer.Endpoint
+	topology   *topology.Map
+	nearMisses string   // a warning of names that resemble settings, or ""
+	joining    int      // communicators being made; guarded by the process's mu
+	warned     sync.Map // the texts that were shown
 
 	mu      sync.Mutex
 	comms   map[uint64]*Comm
@@ -50,6 +53,7 @@ func openSession(environ []string) (*session, error) {
 	if s.Settings, err = settings.Load(environ); err != nil {
 		return nil, err
 	}
+	s.nearMisses = settings.NearMisses(environ)
 	if s.topology, err = topology.Load(s.Topology); err != nil {
 		return nil, err
 	}
@@ -103,4 +107,18 @@ func (s *session) network(caller Caller, name string, site topology.Site, remote
 		}
 	}
 	return opened.Network, opened.err
+}
+
+// expose opens the control plane to other hosts.
+func (s *session) expose() (control.Location, error) {
+	location, err := s.endpoint.Node.Expose(control.Exposure{Interfaces: s.TCPInterface, Remote: true, Timeout: s.ConnectTimeout})
+	switch {
+	case err != nil || !location.IsLoopback():
+		return location, err
+	case s.TCPInterface != "":
+		return nil, fault.New(fault.Setting, "PMR_TCP_INTERFACE=%q allows only loopback, which cannot reach another host; "+
+			"unset it, or name a network that joins the hosts", s.TCPInterface)
+	}
+	return nil, errors.New("this host has only loopback and link-local addresses, and loopback cannot reach another host; " +
+		"bring an interface up, or name one in PMR_TCP_INTERFACE")
 }

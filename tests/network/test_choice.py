@@ -64,9 +64,21 @@ def test_each_value_is_honoured_or_refused_on_every_rank(hosts, placement, tmp_p
         ({"PMR_CLUSTER": "qpace3"}, where_shm_will_do(f"qpace3. {NO_SHM}.*ofi: .*psm2")),
         ({"PMR_CLUSTER": "qpace3", "PMR_PROVIDER": "tcp"}, "PMR_PROVIDER=tcp contradicts"),
         ({"PMR_OFI_PROVIDER": "tcp"}, where_shm_will_do(joined("shm", "ofi"))),
+        ({"PMR_OFI_PROVIDER": "pms2"}, where_shm_will_do('cannot use ofi on host.: .*"pms2"')),
+        ({"PMR_PROVIDER": "ofi", "PMR_TCP_INTERFACE": "eth9"}, 'ofi on host.: .*names "eth9"'),
+        ({"PMR_TCP_INTERFACE": "lo"}, where_shm_will_do("loopback, which cannot reach another")),
         ({"PMR_PROVIDER": "auto"}, where_shm_will_do(joined("shm", "tcp"))),
     ]
     check(hosts(), placement, cases, cwd=tmp_path)
+
+
+def test_near_misses_are_one_warning(launch):
+    job = launch(2, *probe({"PMR_TCP_IFACE": "ib0", "PMR_VERBS_DEV": "a", "PMR_MINE": "1"}))
+    assert outcomes(job) == ["self shm", "shm self"]
+    assert job.stderr == (
+        "pmr: warning: not pmr's, and ignored: PMR_TCP_IFACE (did you mean PMR_TCP_INTERFACE?), "
+        "PMR_VERBS_DEV (did you mean PMR_VERBS_DEVICE?)\n"
+    )
 
 
 def test_qpace3_mixes_shm_and_psm2(hosts, run):
@@ -88,7 +100,10 @@ def test_ranks_with_different_settings_agree_or_all_fail(hosts, tmp_path):
         ({"PMR_CLUSTER": ["", "", "idatacool"]}, f"rank 2 on host1.*{NO_VERBS}"),
         ({"PMR_PROVIDER": "ofi", "PMR_OFI_PROVIDER": ["tcp", "tcp", "udp"]}, "ofi: .*udp"),
         ({"PMR_OFI_PROVIDER": ["tcp", "tcp", "udp"]}, joined("shm", "tcp")),
-        ({"PMR_TCP_INTERFACE": ["", "", "none0"]}, 'rank 2 cannot use tcp: .*"none0"'),
+        (
+            {"PMR_TCP_INTERFACE": ["", "", "none0"]},
+            "rank 2:? cannot use tcp on host1: .* of host1;",
+        ),
         ({"PMR_TOPOLOGY": ["a", "a", "b"]}, same_file),
         ({"PMR_TOPOLOGY": ["a", "a", ""]}, same_file),
         ({"PMR_TOPOLOGY": ["a", "a", "same"]}, joined("shm", "tcp")),

@@ -85,6 +85,28 @@ def test_a_host_that_the_file_lacks_warns_once(hosts, topology):
     assert re.findall(r"does not list this host, (\w+)", job.stderr) == ["host1"]
 
 
+def test_a_port_that_the_host_lacks_warns_once(hosts, topology):
+    job = hosts().launch((0, 0, 1, 1), *SWAP, env=topology("ab", "a"))
+    assert re.findall(r"lists (.*) for (\w+), which has no such", job.stderr) == [("net1", "host0")]
+
+
+@pytest.mark.parametrize("dead", ["10.77.1.{}", "fd77:1::{}"])
+def test_every_address_of_the_chosen_interface_is_tried(hosts, run, topology, dead):
+    cluster = hosts(links=2, ipv6=True)
+    for host in 0, 1:
+        cluster[host].ip(f"neigh add {dead.format(2 - host)} lladdr 02:00:00:00:00:01 dev net1")
+    cluster.launch((0, 1), *SWAP, env=topology("ab", "cb") | {"PMR_CONNECT_TIMEOUT": 5})
+    assert [mebibytes_sent(run, cluster[host]) for host in (0, 1)] == [[0, 1]] * 2
+
+
+def test_a_failure_on_the_chosen_interface_names_the_file(hosts, topology):
+    cluster = hosts(links=2, ipv6=True)
+    cluster.cut(1, link=1)
+    env = topology("ab", "cb") | {"PMR_CONNECT_TIMEOUT": 0.3}
+    job = cluster.launch((0, 1), *SWAP, env=env, check=False)
+    assert re.search(r"PMR_TOPOLOGY .* tried (?=.*10\.77\.1\.)(?=.*fd77:1::)", job.stderr)
+
+
 def allreduce_links(cluster, placement, env, folder):
     """The pairs of ranks that allreduce joins between hosts, and the warnings."""
     program = python("""

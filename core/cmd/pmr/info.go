@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"pmr/core/internal/control/gate"
+	"pmr/core/internal/fault"
 	"pmr/core/internal/provider/ofi"
 	"pmr/core/internal/provider/verbs"
 	"pmr/core/internal/settings"
@@ -31,10 +32,11 @@ func infoCommand() *cobra.Command {
 				chosen = settings.Defaults()
 			}
 			switches, badFile := describeTopology(chosen.Topology)
+			providers, unusable := describeProviders(chosen)
 			table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-			_, _ = fmt.Fprint(table, describeInstallation(), describeProviders(chosen), describeHost(), switches,
+			_, _ = fmt.Fprint(table, describeInstallation(), providers, describeHost(), switches,
 				describeSettings(os.Environ()))
-			return failed(errors.Join(table.Flush(), badSetting, badFile))
+			return failed(errors.Join(table.Flush(), badSetting, badFile, unusable))
 		},
 	}
 }
@@ -55,7 +57,8 @@ func row(name, use string, cause error) string {
 	return "  " + name + "\tyes\t" + use + "\n"
 }
 
-func describeProviders(chosen settings.Settings) string {
+// describeProviders also returns an error for a setting that does not fit this host.
+func describeProviders(chosen settings.Settings) (string, error) {
 	describers := map[string]func(settings.Settings) (string, error){
 		"shm":   func(settings.Settings) (string, error) { return "ranks on this host", probeMemfd() },
 		"verbs": verbs.Describe,
@@ -66,22 +69,29 @@ func describeProviders(chosen settings.Settings) string {
 		},
 	}
 	text := "\nProviders\n" + row("self", "a rank to itself", nil) + row("null", "the null rank", nil)
+	var wrong, refusals []error
 	for _, name := range settings.Defaults().Providers {
 		use, err := describers[name](chosen)
 		text += row(name, use, err)
+		if fault.Of(err) == fault.Setting && !slices.ContainsFunc(wrong, func(seen error) bool { return seen.Error() == err.Error() }) {
+			wrong = append(wrong, err)
+		}
+		if err != nil && slices.Contains(chosen.Providers, name) {
+			refusals = append(refusals, err)
+		}
+	}
+	if len(wrong) == 0 && len(refusals) == len(chosen.Providers) {
+		wrong = append(wrong, fmt.Errorf("%s allows no provider that works here: %w", chosen.ChosenBy, errors.Join(refusals...)))
 	}
 	if chosen.ChosenBy != "" {
 		text += fmt.Sprintf("  %s allows only %s between distinct ranks\n", chosen.ChosenBy, strings.Join(chosen.Providers, " and "))
 	}
-	return text
+	return text, errors.Join(wrong...)
 }
 
 // describeTCP lists the addresses that a job across hosts would listen on.
 func describeTCP(chosen settings.Settings) (string, error) {
-	locals, err := gate.Locals()
-	if err == nil {
-		locals, err = gate.Choose(locals, chosen.TCPInterface, true)
-	}
+	locals, err := gate.Ranked(chosen.TCPInterface, true)
 	var addresses []string
 	for _, local := range locals {
 		addresses = append(addresses, local.Interface+" "+local.Prefix.Addr().String())
@@ -109,9 +119,12 @@ func describeTopology(path string) (string, error) {
 	if !file.Lists(name) {
 		return text + "  the file does not list this host\n", nil
 	}
-	switches := file.Site(name, 0).Switches
-	for _, port := range slices.Sorted(maps.Keys(switches)) {
-		text += "  " + port + "\tis on " + switches[port] + "\n"
+	site := file.Site(name, 0)
+	for _, port := range slices.Sorted(maps.Keys(site.Switches)) {
+		text += "  " + port + "\tis on " + site.Switches[port] + "\n"
+	}
+	if doubt := site.Doubt(topology.PresentPorts()); doubt != "" {
+		text += "  warning: " + doubt + "\n"
 	}
 	return text, nil
 }
@@ -129,9 +142,7 @@ func describeSettings(environ []string) string {
 	}
 	ignored := settings.Ignored(environ)
 	for i, name := range ignored {
-		if meant := settings.Resembled(name); meant != "" {
-			ignored[i] += " (did you mean " + meant + "?)"
-		}
+		ignored[i], _ = settings.Hint(name)
 	}
 	if len(ignored) > 0 {
 		text += "\nNot pmr's, and ignored: " + strings.Join(ignored, ", ") + "\n"

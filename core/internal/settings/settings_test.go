@@ -125,3 +125,19 @@ func TestOtherNamesAreIgnored(t *testing.T) {
 		t.Errorf("got %q, want %q", got, names)
 	}
 }
+
+func TestNearMissesAreHintsAndNoErrors(t *testing.T) {
+	for name, meant := range map[string]string{
+		"PMR_TCP_INTERFACES": "PMR_TCP_INTERFACE", "PMR_TCP_IFACE": "PMR_TCP_INTERFACE", "PMR_VERBS_DEV": "PMR_VERBS_DEVICE",
+		"PMR_VERBS_GID_INDEX": "PMR_VERBS_GID", "PMR_TOPOLOGY_FILE": "PMR_TOPOLOGY", "PMR_TOPO": "PMR_TOPOLOGY",
+		"PMR_HOME": "", "PMR_DIR": "", "PMR_DEBUG_DIR": "", "PMR_OFI_INCLUDE_DIR": "", "PMR_CONFIG": "", "PMR_OFI": "", "PMR_VERBS": "",
+	} {
+		environ, want := []string{name + "=1"}, ""
+		if meant != "" {
+			want = "not pmr's, and ignored: " + name + " (did you mean " + meant + "?)"
+		}
+		if _, err := Load(environ); err != nil || NearMisses(environ) != want {
+			t.Errorf("%s: got %q and %v, want %q", name, NearMisses(environ), err, want)
+		}
+	}
+}

@@ -20,14 +20,45 @@ func suggest(name string) string {
 	return ""
 }
 
-// Resembled returns the setting that an ignored name is close to, or "".
-func Resembled(name string) string {
-	for _, declared := range Declarations {
-		if isNear(name, declared.Name) {
-			return declared.Name
+// Hint returns an ignored name with the setting that it is close to, and whether there is one.
+func Hint(name string) (text string, near bool) {
+	for _, resembles := range []func(name, setting string) bool{isNear, isRewording} {
+		for _, declared := range Declarations {
+			if resembles(name, declared.Name) {
+				return name + " (did you mean " + declared.Name + "?)", true
+			}
 		}
 	}
-	return ""
+	return name, false
+}
+
+// NearMisses returns a warning of the ignored names in environ that are close to settings, or "".
+func NearMisses(environ []string) string {
+	var hints []string
+	for _, name := range Ignored(environ) {
+		if hint, near := Hint(name); near {
+			hints = append(hints, hint)
+		}
+	}
+	if len(hints) == 0 {
+		return ""
+	}
+	return "not pmr's, and ignored: " + strings.Join(hints, ", ")
+}
+
+// isRewording reports whether name is a setting with a word added, as PMR_TOPOLOGY_FILE, or with
+// letters left out past its stem, as PMR_TCP_IFACE. Those of the first names, such as PMR_DEBUG_DIR,
+// are more likely a script's own.
+func isRewording(name, setting string) bool {
+	typed, stem := strings.ToUpper(name), setting[:min(len(prefix)+4, len(setting))]
+	if first, _, more := strings.Cut(setting[len(prefix):], "_"); more {
+		stem = prefix + first + "_"
+	}
+	if slices.Contains(firstNames, setting) || !strings.HasPrefix(typed, stem) {
+		return false
+	}
+	return strings.HasPrefix(typed, setting+"_") ||
+		len(typed) < len(setting) && editDistance(typed, setting, 2) == len(setting)-len(typed)
 }
 
 // isSlip reports whether name is the setting in another case, or with two neighbours swapped,
