@@ -45,8 +45,6 @@ class OfiRace(Race):
     """The ofi provider against bare libfabric. MPI only starts the job, so one peer is enough."""
 
     comparison = "<="
-    # In longer messages, the copy's own jitter is larger than the bound.
-    judged_bytes = 4096
 
     def peers(self, setup: Setup) -> Sequence[Peer]:
         return setup.peers[:1]
@@ -62,8 +60,7 @@ class OfiRace(Race):
             [race] = by_peer.values()
             pmr, bare = race["pmr"], race["libfabric"]
             one_way = median(a - b for a, b in zip(pmr, bare, strict=True)) / 2
-            target = self.target(size) if size <= self.judged_bytes else None
-            added.figures.append(Figure(1e6 * one_way, target, size))
+            added.figures.append(Figure(1e6 * one_way, self.target(size), size))
             ours.figures.append(Figure(1e6 * median(pmr), size=size))
             ratio.figures.append(Figure(median_ratio(pmr, bare), size=size))
         return [added, ours, ratio]

@@ -22,13 +22,14 @@ const (
 // Link is one end of a channel, with the windows that are pending on it.
 type Link struct {
 	Ownership
-	Ring     ring.Pair
-	Shortcut Shortcut
+	Ring ring.Pair
 
 	sends, receives queue
 	skip            uintptr // bytes still to come of a message whose receive was withdrawn
 	announced       bool    // the first send awaits its answer, and nothing may follow until then
 	unreadable      bool    // the peer can read only shared regions
+
+	Shortcut Shortcut
 }
 
 // Busy reports whether any transfer is unfinished. Without the link's lock, it is a hint.

@@ -33,11 +33,17 @@ func (s *Shortcut) Shut() { atomic.StoreUintptr(&s.latch, 0) }
 // relayedPolls makes some tens of microseconds.
 const relayedPolls = 100
 
-// relayedCall is WindowCall for a window that the thread does not own.
+// leaveRelayed is the rest of WindowCall for a window that the thread does not own.
 //
 //go:nosplit
-func relayedCall(w *Window, link *Link, h Handle, op Op) Outcome {
-	for polls := 0; ; polls++ {
+//go:noinline
+func (t *Thread) leaveRelayed(h Handle, op Op, w *Window) Outcome {
+	return t.leave(w.relayedCall(h, op))
+}
+
+//go:nosplit
+func (w *Window) relayedCall(h Handle, op Op) Outcome {
+	for link, polls := w.Link, 0; link != nil; polls++ {
 		address := atomic.LoadUintptr(&link.Shortcut.latch)
 		latch := (*Latch)(offheap.At(address))
 		if latch == nil || !latch.TryEnter() {
@@ -51,9 +57,10 @@ func relayedCall(w *Window, link *Link, h Handle, op Op) Outcome {
 			return outcome
 		}
 		if polls == relayedPolls || link.Crowded {
-			return Declined
+			break
 		}
 	}
+	return Declined
 }
 
 //go:nosplit

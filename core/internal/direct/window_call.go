@@ -21,10 +21,7 @@ func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 		return t.leave(Declined)
 	}
 	if link := w.Link; link == nil || !link.ownedBy(t) || link.diverted() || !w.is(h) {
-		if link != nil {
-			return t.leave(relayedCall(w, link, h, op))
-		}
-		return t.leave(Declined)
+		return t.leaveRelayed(h, op, w)
 	}
 	switch {
 	case op == Wait:

@@ -13,7 +13,7 @@ import (
 
 func conform(t *testing.T, rma bool) {
 	forEachProvider(t, func(t *testing.T, s settings.Settings) {
-		if rma && (s.OFIProvider == "shm" || strings.HasPrefix(s.OFIProvider, "udp")) {
+		if rma && strings.HasPrefix(s.OFIProvider, "udp") {
 			t.Skip("pmr does not fetch over this provider")
 		}
 		conformance.Run(t, conformance.Subject{Network: func(host provider.Host) (provider.Network, error) {

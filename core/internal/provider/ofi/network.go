@@ -61,10 +61,11 @@ func newNetwork(host provider.Host, rma bool) (provider.Network, error) {
 // readAhead takes a short record in one Read. Past that, a second copy costs more than a second Read.
 const readAhead = 4<<10 + 64
 
-// fetchFrom is where a read overtook messages over tcp. Over ofi_rxd it did not, and over shm
-// it gained little, and hung with libfabric 2.6.
+// fetchFrom is where a read overtook messages, over tcp and shm. Over ofi_rxd it did not. The shm of
+// libfabric 2.6 garbles its queue when reads and messages mix, so only the design up to 1.17 is trusted.
 func fetchFrom(c candidate) uintptr {
-	if !c.hasRMA() || c.core() == "shm" || strings.HasSuffix(c.name(), ";ofi_rxd") {
+	laterShm := c.core() == "shm" && c.info.fabric_attr.prov_version>>16 > 117
+	if !c.hasRMA() || laterShm || strings.HasSuffix(c.name(), ";ofi_rxd") {
 		return 0
 	}
 	return 64 << 10
