@@ -9,7 +9,8 @@ need_python_packages test
 step "go test"
 go test -tags "$go_tags" ./...
 step "go test -race"
-go test -tags "$go_tags" -race ./...
+# The schedules and the kernels have no goroutines, and their long tests are slow under the detector.
+go list -tags "$go_tags" ./... | grep -Ev '/(collective|reduce)$' | xargs go test -tags "$go_tags" -race
 
 # go test fuzzes one target at a time. Each starts from the seeds in its source.
 grep -rEo --include='*_test.go' '^func Fuzz\w+' cbind core | while IFS=': ' read -r file _ target; do

@@ -255,6 +255,11 @@ func (s Subject) withdrawnReceives(t *testing.T) {
 	last.expect([]byte("two"))
 	withdrawn.expectUntouched()
 
+	// A first message may wait for its receiver to poll, which the locks below would prevent.
+	back := b.sender([]byte("back")).post()
+	a.receiver(4).post().expect([]byte("back"))
+	back.wait(fault.None)
+
 	// The rest of a message that has begun must not reach the next receive.
 	const size = 4 << 20
 	long, begun := a.window(false, size, options{sparse: true}).post(), b.receiver(size)
