@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"math/rand/v2"
 	"os"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -81,7 +80,7 @@ func isCrowded(cards []card, rank int) bool {
 		for word := range mine.CPUs {
 			shared = shared || mine.CPUs[word]&other.CPUs[word] != 0
 		}
-		if shared && kernelOf(other) == kernelOf(mine) {
+		if shared && other.Address.Kernel() == mine.Address.Kernel() {
 			rivals++
 			for word := range cores {
 				cores[word] |= other.CPUs[word]
@@ -89,12 +88,6 @@ func isCrowded(cards []card, rank int) bool {
 		}
 	}
 	return rivals > cores.Count()
-}
-
-// kernelOf is equal for ranks that share processors, as containers on one machine do.
-func kernelOf(c *card) string {
-	kernel, _, _ := strings.Cut(c.Address.Host, "/")
-	return kernel
 }
 
 // place groups the ranks by host, and orders the hosts by the topology file.

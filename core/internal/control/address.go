@@ -16,6 +16,12 @@ type Address struct {
 	Secret string
 }
 
+// Kernel is equal for processes that share processors, as containers on one machine do.
+func (a Address) Kernel() string {
+	kernel, _, _ := strings.Cut(a.Host, "/")
+	return kernel
+}
+
 func newAddress() (Address, error) {
 	boot, err := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	if err != nil {

@@ -1,10 +1,6 @@
 package relay
 
-import (
-	"bytes"
-
-	"pmr/core/internal/control"
-)
+import "pmr/core/internal/control"
 
 // reader is where a wire stands in the stream that it reads.
 type reader struct {
@@ -103,7 +99,7 @@ func (w *Wire) handle(h *header, payload []byte) bool {
 	case openRecord:
 		return w.takeOpen(h.channel, decodeKey(payload).Mirror())
 	case letterRecord:
-		w.hub.node.Inject(w.peer, bytes.Clone(payload))
+		w.hub.node.Inject(w.peer, payload)
 		return true
 	case endRecord:
 		w.sawEnd = true

@@ -93,10 +93,11 @@ func (e *endpoint) idle(operation int) {
 	e.port.idle_count++
 }
 
-// operationOf returns the number that a completion's context stands for.
-func (e *endpoint) operationOf(context uintptr) (_ int, ours bool) {
-	operation := (context - uintptr(unsafe.Pointer(&e.port.contexts))) / C.sizeof_struct_fi_context2
-	return int(operation), operation < operations
+// operationOf returns the number that a completion's context stands for, which is ours if below operations.
+//
+//go:nosplit
+func (e *endpoint) operationOf(context uintptr) uintptr {
+	return (context - uintptr(unsafe.Pointer(&e.port.contexts))) / C.sizeof_struct_fi_context2
 }
 
 // nextCompletion returns the first that is not handled. Its operation may be none of ours.
@@ -104,8 +105,7 @@ func (e *endpoint) operationOf(context uintptr) (_ int, ours bool) {
 //go:nosplit
 func (e *endpoint) nextCompletion() (operation, bytes uintptr) {
 	completion := &e.port.completions[uint(e.handled)%C.OFI_BATCH]
-	context := *(*uintptr)(unsafe.Pointer(&completion.op_context))
-	return (context - uintptr(unsafe.Pointer(&e.port.contexts))) / C.sizeof_struct_fi_context2, uintptr(completion.len)
+	return e.operationOf(*(*uintptr)(unsafe.Pointer(&completion.op_context))), uintptr(completion.len)
 }
 
 // poll drives the endpoint, and hands out what has completed. It reports whether anything had.
@@ -146,13 +146,13 @@ func (e *endpoint) takeError(result status) bool {
 		return false
 	}
 	failure := status(min(code, -code)) // providers differ in the sign
-	switch operation, ours := e.operationOf(uintptr(context)); {
-	case !ours:
+	switch operation := e.operationOf(uintptr(context)); {
+	case operation >= operations:
 		e.warn(fmt.Sprintf("libfabric lost a message (%v) and does not say to which rank; FI_LOG_LEVEL=warn shows why", failure))
 	case operation >= firstSend:
-		e.finish(operation, failure)
+		e.finish(int(operation), failure)
 	default: // a stranger's long message, or one from a peer that died in the middle
-		e.idle(operation)
+		e.idle(int(operation))
 	}
 	return true
 }
