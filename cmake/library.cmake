@@ -16,7 +16,7 @@ target_link_libraries(pmr PRIVATE Threads::Threads ${CMAKE_DL_LIBS} m)
 
 # Calls inside the library skip the PLT. Unaligned, a short call's time moves by 3% with the code before it.
 target_compile_options(pmr PRIVATE -fno-semantic-interposition -falign-functions=64)
-target_link_options(pmr PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined
+target_link_options(pmr PRIVATE -static-libgcc LINKER:-Bsymbolic-functions LINKER:--no-undefined
                     -Xlinker "--version-script=${exports}")
 
 # Its exit handler and thread destructor outlive a dlclose.

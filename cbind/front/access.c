@@ -2,7 +2,7 @@
 #include "../gocore/heap.h"
 
 #include "float_mode.h"
-#include "front.h"
+#include "bare.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 

@@ -1,7 +1,7 @@
 /* Collectives. */
 #include "../gocore/collective.h"
 #include "float_mode.h"
-#include "front.h"
+#include "bare.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 

@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "front.h"
+#include "bare.h"
 
 enum { UNBUFFERED = 1 }; /* the buffer size of such a stream */
 

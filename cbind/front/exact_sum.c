@@ -1,5 +1,5 @@
 /* Exact sums. */
-#include "front.h"
+#include "bare.h"
 
 int pmr_exact_sum_array(pmr_comm *comm, const pmr_array *in, double *sum) {
   if (!sum) return front_null(__func__, "sum");

@@ -25,6 +25,9 @@ int front_fail(int code, const char *format, ...) __attribute__((format(printf, 
 /* Fails for an argument that must not be NULL. */
 int front_null(const char *function, const char *argument);
 
+/* The folder that holds this library. */
+const char *front_folder(void);
+
 /* Loads the Go library if that has not happened. */
 int front_load(void);
 

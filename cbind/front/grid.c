@@ -1,6 +1,6 @@
 /* Grids and halos. */
 #include "../gocore/grid.h"
-#include "front.h"
+#include "bare.h"
 
 static int call_grid(const void *handle, int op, const core_grid_call *arguments, uintptr_t *result) {
   core_call call = {.kind = CORE_GRID, .handle = (uintptr_t)handle, .op = op, .data = arguments};

@@ -15,6 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "chain.h"
 #include "float_mode.h"
 #include "front.h"
 
@@ -65,6 +66,8 @@ __attribute__((constructor)) static void prepare(void) {
   if (dladdr(&entry, &self) && realpath(self.dli_fname, path)) strcpy(folder, dirname(path));
   pthread_atfork(lock_loading, unlock_loading, disown_in_child);
 }
+
+const char *front_folder(void) { return folder; }
 
 static int inside_a_call(void) { return calls_open > 0 || (front_thread && front_thread->state[0] % 2 == 1); }
 
@@ -181,6 +184,7 @@ static int refuse_child(void) {
 
 int front_load(void) {
   if (forked) return refuse_child();
+  if (chain_status() != PMR_SUCCESS) return chain_status();
   lock_loading();
   int status = entry ? PMR_SUCCESS : check_address_space();
   if (!entry && status == PMR_SUCCESS) status = load();

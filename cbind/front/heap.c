@@ -1,7 +1,7 @@
 /* Making heaps and regions, their blocks, and questions about them. */
 #include "../gocore/heap.h"
 
-#include "front.h"
+#include "bare.h"
 
 /* A collective goes on without its result's address, or the other ranks would wait for this one. */
 static int collective(const void *handle, int op, size_t bytes, core_heap *extra, const char *argument, void *result) {

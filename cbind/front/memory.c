@@ -10,7 +10,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "front.h"
+#include "bare.h"
 
 enum {
   ALIGNMENT = 64,

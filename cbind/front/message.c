@@ -1,7 +1,7 @@
 /* Tagged messages and their requests. */
 #include "../gocore/message.h"
 
-#include "front.h"
+#include "bare.h"
 
 static int refuse_status(const pmr_status *status) {
   return front_fail(PMR_ERR_ARGUMENT, "the pmr_status's size is %zu; set it to sizeof(pmr_status)", status->size);

@@ -1,8 +1,7 @@
 /* Connections that involve only their two ranks. */
 #include <stdio.h>
 
-#include "front.h"
-#include "pmr_pairs.h"
+#include "bare.h"
 
 int pmr_pair_connect(const pmr_pair_request *request, pmr_connection **connection) {
   if (!connection) return front_null(__func__, "connection");

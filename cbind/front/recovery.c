@@ -1,7 +1,7 @@
 /* Revoking, agreeing and shrinking. */
 #include "../gocore/recovery.h"
 
-#include "front.h"
+#include "bare.h"
 
 static core_call recovery_call(const pmr_comm *comm, int op) {
   return (core_call){.kind = CORE_RECOVERY, .handle = (uintptr_t)comm, .op = op};

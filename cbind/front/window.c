@@ -1,6 +1,6 @@
 /* Windows and exchanges. */
 #include "float_mode.h"
-#include "front.h"
+#include "bare.h"
 
 /* As many as there can be handles. */
 #define MAX_WINDOWS ((size_t)1 << 20)

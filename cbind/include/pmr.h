@@ -509,6 +509,12 @@ int pmr_failed(const pmr_comm *comm, int *ranks, size_t capacity, size_t *count)
  * to be dead, and lists them as pmr_failed does. count may be NULL. */
 int pmr_acknowledge(pmr_comm *comm, int *ranks, size_t capacity, size_t *count);
 
+/* Tools */
+
+/* Turns profiles and traces off or on for this rank; they start on. Other tools may heed it too.
+ * Without a tool it does nothing. It needs no init. */
+int pmr_set_profiling(int on);
+
 /* For language bindings */
 
 /* Sets this thread's last failure, and returns the code. */

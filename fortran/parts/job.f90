@@ -1,6 +1,6 @@
   ! The job and its communicators
 
-  public :: pmr_init, pmr_finalize, pmr_abort, pmr_version
+  public :: pmr_init, pmr_finalize, pmr_abort, pmr_version, pmr_set_profiling
   public :: pmr_rank, pmr_size, pmr_comm_set_timeout, pmr_comm_get_timeout, pmr_split, pmr_split_host
 
   abstract interface
@@ -15,6 +15,11 @@
   procedure(c_text_query), bind(C, name='pmr_version') :: c_version
 
   interface
+    integer(c_int) function c_set_profiling(on) bind(C, name='pmr_set_profiling')
+      import
+      integer(c_int), value :: on
+    end function
+
     integer(c_int) function c_init(world) bind(C, name='pmr_init')
       import
       type(c_ptr), intent(inout) :: world
@@ -166,4 +171,11 @@ contains
     integer, intent(out), optional :: stat
     character(*), intent(inout), optional :: errmsg
     call finish(c_split_host(comm%handle, host%handle), 'pmr_split_host', stat, errmsg)
+  end subroutine
+
+  recursive subroutine pmr_set_profiling(on, stat, errmsg)
+    logical, intent(in) :: on
+    integer, intent(out), optional :: stat
+    character(*), intent(inout), optional :: errmsg
+    call finish(c_set_profiling(merge(1_c_int, 0_c_int, on)), 'pmr_set_profiling', stat, errmsg)
   end subroutine

@@ -43,10 +43,12 @@ int call_with_gil(int (*body)(void *), void *argument) {
 
 /* The hooks serve the whole process, so the caller may be ctypes, a C thread or a C exit handler.
  * PyGILState_Check would not do: it says yes after shutdown, and once there is a subinterpreter. */
-static void *begin_wait(void) {
+bool holds_gil(void) {
   PyThreadState *running = PyThreadState_GetUnchecked();
-  return running && running == PyGILState_GetThisThreadState() ? PyEval_SaveThread() : NULL;
+  return running && running == PyGILState_GetThisThreadState();
 }
+
+static void *begin_wait(void) { return holds_gil() ? PyEval_SaveThread() : NULL; }
 
 /* A handler's exception stays set on the thread, where raise_status finds it. */
 static int wait_interrupted(void *thread) {

@@ -79,6 +79,7 @@ PyMODINIT_FUNC PyInit__native(void) {
   if (PyArray_ImportNumPyAPI() < 0) return NULL;
   PyObject *module = PyModule_Create(&definition);
   if (!module) return NULL;
+  sites_setup();
   if (errors_setup() < 0 || operation_setup() < 0 || comm_setup(module) < 0 || connection_setup(module) < 0 ||
       window_setup(module) < 0 || exchange_setup(module) < 0 || status_setup(module) < 0 ||
       request_setup(module) < 0 || pickles_setup() < 0 || object_messages_setup() < 0 || gil_setup() < 0 ||

@@ -58,6 +58,7 @@ static inline PyObject *none_or_raise(int status) {
 /* gil.c */
 
 int gil_setup(void);
+bool holds_gil(void);
 /* Notes which thread runs signal handlers. A fork can change that, so each join calls it. */
 int note_main_thread(void);
 bool on_main_thread(void);
@@ -67,6 +68,10 @@ extern bool main_thread_has_waited;
 int call_with_gil(int (*body)(void *), void *argument);
 /* Without the GIL while it waits. It fails if a signal handler raises. */
 int acquire_lock(PyThread_type_lock lock);
+
+/* sites.c */
+
+void sites_setup(void);
 
 /* arguments.c. `what` names the argument in a message. */
 

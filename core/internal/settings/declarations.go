@@ -69,6 +69,9 @@ var Declarations = []Declaration{
 	{PMIxLibraryName, text("a path"), auto,
 		"the libpmix for joining a job of Open MPI's mpirun or srun --mpi=pmix",
 		func(s *Settings, value string) { s.PMIxLibrary = unless(auto, value) }},
+	{ToolsName, text("shared objects, with colons"), none,
+		"the tools that see every call, the first outermost",
+		func(*Settings, string) {}}, // the C front loads them, before Go
 	{"PMR_MESSAGE_POOL", size("1M", "1T"), "16M",
 		"the memory for tagged messages that no receive has asked for yet; when it is full, senders are paused",
 		func(s *Settings, value string) { s.MessagePool = uintptr(bytesOf(value)) }},

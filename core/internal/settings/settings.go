@@ -49,6 +49,9 @@ const (
 // PMIxLibraryName is the setting that errors about libpmix point to.
 const PMIxLibraryName = "PMR_PMIX_LIBRARY"
 
+// ToolsName is the setting to which the launcher adds the tools that its flags ask for.
+const ToolsName = "PMR_TOOLS"
+
 const prefix = "PMR_"
 
 // Load reads the settings. The environment is passed in because os.Getenv is stale in a library.

@@ -1,0 +1,111 @@
+/* Tools: shared objects that PMR_TOOLS chains between a program and the library, the first outermost.
+ *
+ * For each NAME in pmr_calls.h this header declares:
+ *   PMR_CALL_NAME                     the call's number
+ *   pmr_NAME_wrapper                  the type int (pmr_tool *tool, pmr_NAME's parameters...)
+ *   pmr_wrap_NAME(tool, wrapper)      registers a wrapper, during start
+ *   pmr_next_NAME(tool, arguments...) makes the call through the tools after this one
+ *
+ * A wrapper runs on the calling thread, and threads may be in it at once. It sees the arguments
+ * before the library has checked them. If it calls pmr_NAME itself, no tool sees that. */
+#ifndef PMR_TOOL_H
+#define PMR_TOOL_H
+
+#include "pmr.h"
+#include "pmr_calls.h"
+#include "pmr_pairs.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* It changes only if older tools can no longer work. */
+#define PMR_TOOL_VERSION 1
+/* The most entries in PMR_TOOLS. */
+#define PMR_MAX_TOOLS 64
+/* The most call sites that a process tells apart. */
+#define PMR_MAX_SITES 16384
+
+typedef enum pmr_call {
+#define PMR_NUMBER_CALL(name, parameters, arguments) PMR_CALL_##name,
+  PMR_CALLS(PMR_NUMBER_CALL)
+#undef PMR_NUMBER_CALL
+  PMR_CALL_COUNT
+} pmr_call;
+
+typedef struct pmr_tool pmr_tool;
+typedef void pmr_any_wrapper(void);
+
+typedef struct pmr_tool_link {
+  pmr_any_wrapper *wrapper;
+  pmr_tool *tool;
+} pmr_tool_link;
+
+/* One entry of PMR_TOOLS. A file that is listed twice gives two, which share its static variables. */
+struct pmr_tool {
+  size_t size;               /* sizeof(pmr_tool) */
+  void *context;             /* the tool's own; NULL until it sets it */
+  const pmr_tool_link *next; /* by pmr_call, for pmr_next_NAME; filled once all tools have started */
+  const char *name;          /* as listed */
+  int32_t position;          /* 0 is the outermost */
+};
+
+typedef struct pmr_tool_description {
+  size_t size;     /* sizeof(pmr_tool_description) */
+  int32_t version; /* PMR_TOOL_VERSION */
+  int32_t calls;   /* PMR_CALL_COUNT; a library that has fewer refuses the tool */
+  /* Called once for each entry, before the process first joins a job. A code other than 0, such as
+   * pmr_set_error gives, fails that init. */
+  int (*start)(pmr_tool *tool);
+  /* Called at exit, after the implied finalize, or when a later tool fails to start. It may be NULL.
+   * Other threads may still be in a wrapper. A rank that aborts or is killed does not call it. */
+  void (*stop)(pmr_tool *tool);
+} pmr_tool_description;
+
+/* Makes a shared object a tool: PMR_TOOL(start, stop); */
+#define PMR_TOOL(start, stop) \
+  const pmr_tool_description pmr_this_tool = {sizeof(pmr_tool_description), PMR_TOOL_VERSION, PMR_CALL_COUNT, start, stop}
+extern __attribute__((visibility("default"))) const pmr_tool_description pmr_this_tool;
+
+/* Use pmr_wrap_NAME, which checks the wrapper's type. After start it gives PMR_ERR_STATE. */
+int pmr_tool_wrap(pmr_tool *tool, pmr_call call, pmr_any_wrapper *wrapper);
+
+/* Such as "pmr_barrier", or NULL for a number that is no call. */
+const char *pmr_call_name(pmr_call call);
+
+/* A place in the program from which pmr is called. It is valid for the life of the process. */
+typedef struct pmr_site {
+  size_t size;          /* sizeof(pmr_site) */
+  uint32_t number;      /* counts up from 1, below PMR_MAX_SITES; site 0 stands for all unknown ones */
+  int32_t line;         /* these three are known for Python, and are otherwise 0 and NULL */
+  const char *file;
+  const char *function;
+  const char *object;   /* the executable or shared object that holds a compiled call, or NULL */
+  uintptr_t address;    /* within the call instruction, as `addr2line -e object` takes it */
+} pmr_site;
+
+/* In a wrapper, where the program made the call: pmr's own modules and layers are passed over. */
+const pmr_site *pmr_tool_site(void);
+
+/* For the binding of an interpreted language. For calls from the shared object that holds it, the
+ * finder gives the site, or NULL if it knows none. pmr_site_named gives one site for equal arguments. */
+void pmr_set_site_finder(const pmr_site *(*finder)(void));
+const pmr_site *pmr_site_named(const char *file, int line, const char *function);
+
+#define PMR_DECLARE_CALL(name, parameters, arguments)                                   \
+  typedef int pmr_##name##_wrapper(pmr_tool *tool PMR_SPREAD parameters);               \
+  static inline int pmr_wrap_##name(pmr_tool *tool, pmr_##name##_wrapper *wrapper) {    \
+    return pmr_tool_wrap(tool, PMR_CALL_##name, (pmr_any_wrapper *)wrapper);            \
+  }                                                                                     \
+  static inline int pmr_next_##name(pmr_tool *tool PMR_SPREAD parameters) {             \
+    const pmr_tool_link *pmr_link = &tool->next[PMR_CALL_##name];                       \
+    return ((pmr_##name##_wrapper *)pmr_link->wrapper)(pmr_link->tool PMR_SPREAD arguments); \
+  }
+PMR_CALLS(PMR_DECLARE_CALL)
+#undef PMR_DECLARE_CALL
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
