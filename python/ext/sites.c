@@ -19,10 +19,15 @@ typedef struct recent_call {
 enum { RECENT_CALLS = 1021 };
 static recent_call recent[RECENT_CALLS];
 
+static bool has(PyObject *globals, const char *name, const char *text) {
+  PyObject *value = PyDict_GetItemString(globals, name);
+  return value && PyUnicode_Check(value) && PyUnicode_CompareWithASCIIString(value, text) == 0;
+}
+
+/* The package's context managers run under a frame of contextlib. */
 static bool is_ours(PyFrameObject *frame) {
   PyObject *globals = PyFrame_GetGlobals(frame);
-  PyObject *package = PyDict_GetItemString(globals, "__package__");
-  bool ours = package && PyUnicode_Check(package) && PyUnicode_CompareWithASCIIString(package, "pmr") == 0;
+  bool ours = has(globals, "__package__", "pmr") || has(globals, "__name__", "contextlib");
   Py_DECREF(globals);
   return ours;
 }
