@@ -1,0 +1,99 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"pmr/core/report"
+)
+
+// pageFlag is --html, whose file may follow it as a word of its own, or be left out.
+type pageFlag struct {
+	flags *pflag.FlagSet
+	given bool
+	path  string
+	next  int // the index of the argument after the flag
+}
+
+// noPage is what pflag passes for a bare --html, and shows in the help.
+const noPage = "FILE.html"
+
+func (f *pageFlag) Type() string   { return "" }
+func (f *pageFlag) String() string { return "" }
+
+func (f *pageFlag) Set(path string) error {
+	f.given, f.path, f.next = true, path, f.flags.NArg()
+	return nil
+}
+
+// split tells the profile from the page.
+func (f *pageFlag) split(args []string) (profile, page string, err error) {
+	switch {
+	case len(args) == 2 && f.path == noPage && f.next < 2:
+		return args[1-f.next], args[f.next], nil
+	case len(args) != 1:
+		return "", "", errors.New("give one profile, as `pmr run --profile FILE` writes it")
+	case f.path == noPage:
+		return args[0], strings.TrimSuffix(args[0], filepath.Ext(args[0])) + ".html", nil
+	case f.given && f.path == "":
+		return "", "", errors.New("--html= needs a file's name, or - for the standard output")
+	}
+	return args[0], f.path, nil
+}
+
+func reportCommand() *cobra.Command {
+	var top int
+	var html pageFlag
+	command := &cobra.Command{
+		Use:   "report FILE [--html [PAGE]]",
+		Short: "Show where a profiled job spent its time, and which rank the others wait for",
+		Long: "Read the profile that `pmr run --profile FILE` wrote, and print the rank that the others wait for,\n" +
+			"the top call sites, their spread over the ranks, windows, traffic and flow-control pauses.",
+		Example: "  pmr report solver.json\n  pmr report solver.json --html solver.html --top 50",
+		RunE: func(command *cobra.Command, args []string) error {
+			path, page, err := html.split(args)
+			if err != nil {
+				return err
+			}
+			if top < 0 {
+				return fmt.Errorf("--top takes a number of rows, or 0 for all, not %d", top)
+			}
+			profile, err := report.Load(path)
+			switch {
+			case err != nil:
+			case page == "":
+				_, err = os.Stdout.WriteString(profile.Text(top))
+			case page == "-":
+				_, err = os.Stdout.WriteString(profile.Page(top))
+			default:
+				if err = writePage(page, profile.Page(top)); err == nil {
+					fmt.Fprintf(os.Stderr, "%s: wrote %s\n", command.CommandPath(), page)
+				}
+			}
+			return failed(err)
+		},
+	}
+	html.flags = command.Flags()
+	html.flags.IntVar(&top, "top", report.DefaultTop, "show `N` rows in each table; 0 shows all")
+	html.flags.VarPF(&html, "html", "", "write one self-contained page with charts instead; - is the standard output").NoOptDefVal = noPage
+	return command
+}
+
+func writePage(path, page string) error {
+	// As with `--html *.json`. A page can be made again, but a profile may have taken days.
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		if _, err := report.Load(path); err == nil {
+			return fmt.Errorf("%s is a profile, which the page would replace; give --html another name", path)
+		}
+	}
+	if err := os.WriteFile(path, []byte(page), 0o666); err != nil {
+		return fmt.Errorf("cannot write the page: %w", err)
+	}
+	return nil
+}
