@@ -88,8 +88,7 @@ func (h *Heap) Await(caller Caller, w *Watch, waits bool) (index uintptr, err er
 		switch {
 		case err != nil:
 		case len(dead) > 0:
-			err = c.blame(c.fail(fault.PeerFailed, "a wait for %s may never end, because %s died; acknowledge that to wait for the others",
-				h.describeWatch(w, seen), nameRanks(dead)), dead...)
+			err = c.inDoubt("a wait for "+h.describeWatch(w, seen)+" may never end", dead)
 		case waits:
 			err = alone.check(h, progress == direct.Moved)
 		}

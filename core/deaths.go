@@ -179,18 +179,18 @@ func (c *Comm) departed(rank int) bool {
 	return c.gone[c.member(rank)] != nil
 }
 
-// deadRanks returns them in rising order. It takes no lock.
+// deadRanks returns them in rising order, in a list that nobody may change. It takes no lock.
 func (c *Comm) deadRanks() []int {
 	members := c.allDead()
 	if members == nil || c.members == nil {
-		return slices.Clone(members)
+		return slices.Clip(members)
 	}
 	known := c.toll.Load()
 	if known == nil || known.members < len(members) {
 		known = &toll{len(members), c.ranksWhere(c.dead)}
 		c.toll.Store(known)
 	}
-	return slices.Clone(known.ranks)
+	return slices.Clip(known.ranks)
 }
 
 // toll spares each collective and each wait for any rank a pass over all ranks, once the family has lost one.

@@ -50,6 +50,11 @@ func (c *Comm) blame(err *Error, ranks ...int) *Error {
 	return err
 }
 
+// inDoubt is the error of a wait that one of these dead ranks could have ended.
+func (c *Comm) inDoubt(what string, dead []int) *Error {
+	return c.blame(c.fail(fault.PeerFailed, "%s, because %s died; acknowledge that to wait for the others", what, nameRanks(dead)), dead...)
+}
+
 // leftAlone is the error of a wait that any rank could have ended. what reads on with "because".
 func (c *Comm) leftAlone(what string) *Error {
 	err := c.fail(fault.PeerFailed, "%s, because every other rank has ended or died", what)

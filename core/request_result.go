@@ -66,8 +66,7 @@ func (c *Comm) unacknowledgedBy(a address) error {
 	if len(dead) == 0 {
 		return nil
 	}
-	return c.blame(c.fail(fault.PeerFailed, "%v may never come, because %s died; acknowledge that to wait for the others",
-		a, nameRanks(dead)), dead...)
+	return c.inDoubt(a.String()+" may never come", dead)
 }
 
 // conclude gives the result of a wait, with no lock held.
