@@ -187,3 +187,7 @@ pmr.init().barrier()
 def test_the_header_is_cpp(run):
     flags = ("-fsyntax-only", "-xc++", "-std=c++11", "-pedantic", "-Wall", "-Wextra", "-Werror")
     assert run("c++", *flags, f"-I{ROOT}/cbind/include", EXAMPLES / "empty.c").returncode == 0
+
+
+def test_the_manual_shows_the_example():
+    assert (EXAMPLES / "barriers.c").read_text() in (ROOT / "docs/tools.md").read_text()
