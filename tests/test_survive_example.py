@@ -5,11 +5,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from providers import OVER_TCP
 
 pytestmark = pytest.mark.once
 
 EXAMPLE = Path(__file__).parents[1] / "examples/survive.py"
-OVER_TCP = {"PMR_PROVIDER": "tcp", "PMR_TCP_INTERFACE": "lo"}
 
 
 @pytest.fixture(scope="module")

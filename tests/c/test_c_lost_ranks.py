@@ -1,6 +1,7 @@
 """Two-sided calls that meet a death, a revocation or a timeout, on real ranks."""
 
 import pytest
+from providers import OVER_TCP
 
 # A case's ranks, and how many of them die.
 CASES = {
@@ -26,7 +27,7 @@ SLOW = {
     "a_revoked_communicator_ends_without_a_stopped_rank",
     "calls_that_cannot_time_out_say_what_they_await",
 }
-PROVIDERS = {"shm": {}, "tcp": {"PMR_PROVIDER": "tcp", "PMR_TCP_INTERFACE": "lo"}}
+PROVIDERS = {"shm": {}, "tcp": OVER_TCP}
 
 
 @pytest.mark.parametrize("provider", PROVIDERS)

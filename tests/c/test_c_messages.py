@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from c_cases import cases
+from providers import OVER_TCP
 
 RANKS = {
     "a_ring_of_every_length": (1, 2, 3),
@@ -32,7 +33,6 @@ ONCE = {
     "the_pool_has_the_size_that_is_set",
 }
 SOURCES = ("messages.c", "requests.c", "last_messages.c", "floods.c")
-TCP = {"PMR_PROVIDER": "tcp", "PMR_TCP_INTERFACE": "lo"}
 
 
 @pytest.mark.parametrize(("source", "name", "ranks"), cases(SOURCES, RANKS, ONCE))
@@ -44,7 +44,7 @@ def test_case(run_case, source, name, ranks):
 @pytest.mark.parametrize(
     ("source", "name", "ranks", "setting"),
     [
-        ("floods.c", "senders_offer_sixteen_pools", 16, TCP),
+        ("floods.c", "senders_offer_sixteen_pools", 16, OVER_TCP),
         ("requests.c", "requests_complete_while_their_owner_is_away", 2, {"PMR_CMA": "0"}),
     ],
 )

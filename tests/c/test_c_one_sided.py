@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from c_cases import cases
+from providers import OVER_TCP
 
 RANKS = {
     "blocks_are_symmetric_and_merge_again": (3,),
@@ -26,7 +27,6 @@ ONCE = (
     "ranks_with_different_allocators_find_out",
     "the_setting_chooses_the_allocator",
 )
-OVER_TCP = {"PMR_PROVIDER": "tcp", "PMR_TCP_INTERFACE": "lo"}
 
 
 @pytest.mark.parametrize(("source", "name", "ranks"), cases(["heaps.c", "accesses.c"], RANKS, ONCE))

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from providers import OVER_TCP
 
 HERE = Path(__file__).parent
 OPTIMIZED = ("-std=f2018",)
@@ -11,7 +12,6 @@ WIDE = (*OPTIMIZED, "-O0", "-fcheck=all,no-array-temps", "-fdefault-real-8", "-f
 TRAPPING = (*OPTIMIZED, "-O0", "-ffpe-trap=invalid,zero,overflow", "-fbacktrace")
 # Allreduce on cells%e makes a temporary by design, which array-temps would report.
 CHECKED = (*TRAPPING, "-fcheck=all,no-array-temps")
-OVER_TCP = {"PMR_PROVIDER": "tcp", "PMR_TCP_INTERFACE": "lo"}
 
 # Flags end at the shim, so one set is enough for the second entry into the core.
 any_flags = pytest.mark.parametrize(

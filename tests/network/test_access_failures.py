@@ -1,11 +1,11 @@
-"""Runs the cases of tests/c/access_failures.c on four ranks, in jobs that outlive their deaths."""
+"""Runs the cases of tests/c/access_*.c on four ranks, in jobs that outlive their deaths."""
 
 from pathlib import Path
 
 import pytest
 from test_every_provider import LOOPBACK, PROVIDERS
 
-SOURCE = Path(__file__).parents[1] / "c" / "access_failures.c"
+SOURCES = sorted(Path(__file__).parents[1].glob("c/access_*.c"))
 SURVIVE = ("--survive",)
 # Rank 0 shares a host with the victim, and so does nobody else.
 MIXED = (0, 0, 1, 1)
@@ -32,6 +32,11 @@ SETTINGS = {"shm": {}, "rings": {"PMR_CMA": 0}} | {
 }
 
 
+def command(compile_c, case):
+    (source,) = (path for path in SOURCES if f"SURVIVED({case})" in path.read_text())
+    return compile_c(source), case
+
+
 @pytest.mark.parametrize(
     ("case", "way"),
     [
@@ -41,7 +46,7 @@ SETTINGS = {"shm": {}, "rings": {"PMR_CMA": 0}} | {
     ],
 )
 def test_case(launch, hosts, compile_c, case, way):
-    program = (compile_c(SOURCE), case)
+    program = command(compile_c, case)
     if way == "mixed":
         job = hosts().launch(MIXED, *program, options=SURVIVE)
     else:
@@ -53,7 +58,7 @@ def test_case(launch, hosts, compile_c, case, way):
 @pytest.mark.punctual
 @pytest.mark.parametrize("way", ["shm", "tcp"])
 def test_the_deadline(launch, compile_c, way):
-    program = (compile_c(SOURCE), "a_death_ends_accesses_waits_and_locks_within_a_second")
+    program = command(compile_c, "a_death_ends_accesses_waits_and_locks_within_a_second")
     assert launch(4, *program, options=SURVIVE, env=SETTINGS[way]).stdout == "survived\n" * 3
 
 
@@ -61,6 +66,6 @@ def test_the_deadline(launch, compile_c, way):
 @pytest.mark.slow
 @pytest.mark.parametrize("case", [case for case, (_, ways) in CASES.items() if "ofi-tcp" in ways])
 def test_over_verbs(guest, compile_c, case):
-    command = ("pmr", "run", "-n", 4, *SURVIVE, compile_c(SOURCE), case)
-    job = guest.run(*command, env={"PMR_PROVIDER": "verbs"}, timeout=300)
+    words = ("pmr", "run", "-n", 4, *SURVIVE, *command(compile_c, case))
+    job = guest.run(*words, env={"PMR_PROVIDER": "verbs"}, timeout=300)
     assert job.stdout == "survived\n" * CASES[case][0]

@@ -5,10 +5,10 @@ import shlex
 from pathlib import Path
 
 import pytest
+from providers import OVER_TCP
 
 HERE = Path(__file__).parent
 ROOT = HERE.parents[1]
-TCP = {"PMR_PROVIDER": "tcp", "PMR_TCP_INTERFACE": "lo"}
 once = pytest.mark.once
 
 
@@ -44,7 +44,7 @@ def histogram(build):
 
 
 @pytest.mark.parametrize(
-    ("pes", "env"), [(1, {}), (2, {}), (5, {}), (3, TCP)], ids=["1", "2", "5", "tcp"]
+    ("pes", "env"), [(1, {}), (2, {}), (5, {}), (3, OVER_TCP)], ids=["1", "2", "5", "tcp"]
 )
 def test_values(launch, values, pes, env):
     job = launch(pes, values, env=env)
@@ -52,7 +52,7 @@ def test_values(launch, values, pes, env):
     assert "shmem_align returns NULL: the alignment 1073741824 is more than" in job.stderr
 
 
-@pytest.mark.parametrize(("pes", "env"), [(4, {}), (3, TCP)], ids=["shm", "tcp"])
+@pytest.mark.parametrize(("pes", "env"), [(4, {}), (3, OVER_TCP)], ids=["shm", "tcp"])
 def test_the_histogram_is_exact(launch, histogram, pes, env):
     expected = f"{pes * 5000} samples in 61 bins on {pes} PEs: exact counts\n"
     assert launch(pes, histogram, 5000, env=env).stdout == expected
@@ -163,7 +163,7 @@ def test_a_failing_pe_waits_for_nobody(launch, endings):
 
 @once
 @pytest.mark.parametrize(
-    ("doing", "env"), [("load", {}), ("load", TCP), ("wait", {}), ("lock", TCP)], ids=str
+    ("doing", "env"), [("load", {}), ("load", OVER_TCP), ("wait", {}), ("lock", OVER_TCP)], ids=str
 )
 def test_a_death_ends_even_a_job_that_would_survive(launch, endings, doing, env):
     job = launch(3, endings, "death", doing, options=("--survive",), env=env, check=False)
