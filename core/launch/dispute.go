@@ -20,7 +20,7 @@ type disputes struct {
 	suspicions  map[*rank][]suspicion // the open ones, by suspect
 	hearing     bool
 	hearingTime time.Duration
-	records     records
+	records     zoneRecords
 	decidedAt   time.Time
 }
 
@@ -97,7 +97,7 @@ func (j *job) decide() {
 		return
 	}
 	if time.Since(j.decidedAt) > memory*j.patience {
-		j.records = records{}
+		j.records = zoneRecords{}
 	}
 	j.decidedAt = time.Now()
 	slices.SortFunc(quarrels, compareQuarrels)

@@ -175,6 +175,7 @@ func (j *job) requestEnd(signal syscall.Signal) {
 		return
 	}
 	j.request = signal
+	j.takeSnapshot() // SIGKILL may follow before the ranks have ended
 	j.signalGroups(signal)
 	j.signalGroups(unix.SIGCONT)
 	if j.killAt == nil {

@@ -44,6 +44,7 @@ type job struct {
 	endgame
 	survival
 	disputes
+	recording
 }
 
 // rank is what the verdict needs to know of one.
@@ -68,6 +69,7 @@ type rank struct {
 }
 
 func newJob(options Options) *job {
+	options.Environ = withTools(options.Environ, options.Recorders)
 	chosen, _ := settings.Load(options.Environ) // they have been checked
 	j := &job{
 		options: options, sinks: output.NewSinks(options.Stdout, options.Stderr),
@@ -107,6 +109,8 @@ func (j *job) serve(done func() bool, limit <-chan time.Time) {
 			j.kill()
 		case <-j.abandonAt:
 			j.abandonAgents()
+		case <-j.snapshotAt:
+			j.takeSnapshot()
 		case <-limit:
 			return
 		}
@@ -137,8 +141,9 @@ func (j *job) run(start starter.Func) *Failure {
 		return failure(128+int(j.request), "%s came before any rank had started%s", unix.SignalName(j.request), j.laggard())
 	}
 	j.started = true
+	j.beginRecording()
 	j.start(ctx)
-	return j.supervise()
+	return j.writeRecords(j.supervise())
 }
 
 // supervise waits for the ranks, has the hosts clear up after them, and gives the verdict.
@@ -206,6 +211,8 @@ func (j *job) handle(s *site, received any) {
 			j.ownFailure = j.locate(s, message.Fail(StatusFailed, "rank %d's command ended while its program, process %d, "+
 				"was still running; a wrapper must wait for the program", m.Rank, m.PID))
 		}
+	case message.Records:
+		j.takeRecords(s, m.Ranks)
 	case message.Cleared:
 		j.advance(s, cleared)
 	case message.Done:

@@ -19,6 +19,7 @@ import (
 	"pmr/core/launch/hosts"
 	"pmr/core/launch/internal/message"
 	"pmr/core/launch/internal/starter"
+	"pmr/core/records"
 )
 
 // Version is pmr's, which a launcher and its agents must share. The program sets it, before any job.
@@ -52,6 +53,9 @@ type Options struct {
 
 	Unbound     bool // leave the ranks on all the allowed CPUs
 	CPUsPerRank int  // 0 divides the allowed cores, if there are enough
+
+	// Recorders add their tools to PMR_TOOLS, and get the tools' records however the job ends.
+	Recorders []records.Recorder
 
 	Stdin          *os.File  // for rank 0; nil is empty
 	Stdout, Stderr io.Writer // the two may be written to at the same time

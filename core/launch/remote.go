@@ -17,6 +17,7 @@ import (
 	"pmr/core/launch/internal/output"
 	"pmr/core/launch/internal/slurm"
 	"pmr/core/launch/internal/starter"
+	"pmr/core/records"
 )
 
 // lease is how long an agent may run on unheard in a job that survives. The rest of the patience is
@@ -147,6 +148,8 @@ func (j *job) couldSend(s *site, received any) bool {
 		return has(m.Rank)
 	case message.Closed:
 		return has(m.Rank)
+	case message.Records:
+		return j.options.Recorders != nil && !slices.ContainsFunc(m.Ranks, func(r records.Rank) bool { return !has(r.Number) })
 	case message.Batch:
 		return len(m.Blobs) == len(s.Ranks)
 	}
@@ -156,6 +159,7 @@ func (j *job) couldSend(s *site, received any) bool {
 func (t team) Lose(agent int, why string) {
 	j, s := t.job, t.job.agents[agent]
 	j.post(func() {
+		j.loseRecords(s)
 		switch {
 		case s.stage == done:
 		case j.goesOn():
@@ -172,6 +176,7 @@ func (j *job) abandonAgents() {
 	for _, s := range j.agents {
 		if s.stage < cleared {
 			j.abandoned = s
+			j.loseRecords(s)
 			s.close()
 			j.advance(s, done)
 		}

@@ -124,7 +124,7 @@ func (j *job) prepare(ctx context.Context, start starter.Func) *Failure {
 	part := message.Job{
 		Command: j.options.Command, Program: program, Size: j.options.Ranks, Environ: j.options.Environ,
 		Unbound: j.options.Unbound, CPUsPerRank: j.options.CPUsPerRank, Terminal: j.sinks.Terminal,
-		Survive: j.options.Survive, KillAfter: j.options.KillAfter,
+		Survive: j.options.Survive, KillAfter: j.options.KillAfter, Tools: toolsOf(j.options.Recorders),
 	}
 	if j.options.Slurm && len(j.agents) > 0 {
 		part.Environ = slurm.WithoutTask(part.Environ)

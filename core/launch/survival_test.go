@@ -203,7 +203,7 @@ func testWhoIsEnded(t *testing.T, inNamespaces bool) {
 				r.network.Name, r.site = r.site.Host, j.sites[0]
 			}
 		}
-		recent := records{}
+		recent := zoneRecords{}
 		var victims []int
 		for hearing := range strings.SplitSeq(test.hearings, ";") {
 			var quarrels []quarrel

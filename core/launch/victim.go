@@ -34,9 +34,9 @@ type record struct {
 	losses int // quarrels with another zone that ended a rank of its own
 }
 
-type records map[zone]*record
+type zoneRecords map[zone]*record
 
-func (all records) of(r *rank) *record {
+func (all zoneRecords) of(r *rank) *record {
 	z := zone{r.site, r.network.Name}
 	if all[z] == nil {
 		all[z] = &record{foes: map[*record]bool{}}
@@ -53,7 +53,7 @@ type party struct {
 }
 
 // chooseVictims picks few ranks, so that no quarrel has both its sides left.
-func (all records) chooseVictims(quarrels []quarrel) (sentences []sentence) {
+func (all zoneRecords) chooseVictims(quarrels []quarrel) (sentences []sentence) {
 	byRank := map[*rank]*party{}
 	var parties []*party
 	partyOf := func(r *rank) *party {

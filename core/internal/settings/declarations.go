@@ -72,6 +72,9 @@ var Declarations = []Declaration{
 	{ToolsName, text("shared objects, with colons"), none,
 		"the tools that see every call, the first outermost",
 		func(*Settings, string) {}}, // the C front loads them, before Go
+	{"PMR_RECORDS", text("a folder"), "pmr-records",
+		"where the profiler and the tracer keep their records, unless `pmr run` collects them",
+		func(*Settings, string) {}},
 	{"PMR_MESSAGE_POOL", size("1M", "1T"), "16M",
 		"the memory for tagged messages that no receive has asked for yet; when it is full, senders are paused",
 		func(s *Settings, value string) { s.MessagePool = uintptr(bytesOf(value)) }},

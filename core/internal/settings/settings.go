@@ -44,6 +44,7 @@ const (
 	LauncherName = "PMR_LAUNCHER"
 	SecretName   = "PMR_SECRET"
 	DoorName     = "PMR_LAUNCHER_FD"
+	SpoolName    = "PMR_RECORDS_FD"
 )
 
 // PMIxLibraryName is the setting that errors about libpmix point to.
@@ -98,7 +99,8 @@ func Lookup(environ []string, name string) string {
 
 // SetByLauncher reports whether the launcher gives each rank this variable.
 func SetByLauncher(name string) bool {
-	return name == RankName || name == SizeName || name == LauncherName || name == SecretName || name == DoorName
+	return name == RankName || name == SizeName || name == LauncherName || name == SecretName || name == DoorName ||
+		name == SpoolName
 }
 
 func unknownNames(environ []string) []string {

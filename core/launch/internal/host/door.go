@@ -41,13 +41,14 @@ func openDoor(address string) (*door, error) {
 		closeAll(ends[1])
 		return nil, err
 	}
-	return &door{inside: inside.(*net.UnixConn), outside: ends[1], inherited: placeDoor(ends[1])}, nil
+	return &door{inside: inside.(*net.UnixConn), outside: ends[1], inherited: placeAt(3, ends[1])}, nil
 }
 
-// placeDoor finds the door a number that none of the user's own inherited descriptors has.
-func placeDoor(outside int) (inherited []uintptr) {
+// placeAt returns a rank's descriptors from first on, up to ours. That gets a number that none of the
+// user's own inherited descriptors has.
+func placeAt(first, ours int) (inherited []uintptr) {
 	const closed = ^uintptr(0)
-	for fd := uintptr(3); ; fd++ {
+	for fd := uintptr(first); ; fd++ {
 		flags, err := unix.FcntlInt(fd, unix.F_GETFD, 0)
 		switch {
 		case err == nil && flags&unix.FD_CLOEXEC == 0:
@@ -55,7 +56,7 @@ func placeDoor(outside int) (inherited []uintptr) {
 		case fd < lowestDoor:
 			inherited = append(inherited, closed)
 		default:
-			return append(inherited, uintptr(outside))
+			return append(inherited, uintptr(ours))
 		}
 	}
 }

@@ -16,6 +16,7 @@ import (
 // exited notes the end of the process that was started for a rank.
 func (h *Host) exited(r *rank, status syscall.WaitStatus) {
 	r.exited, r.status = true, status
+	h.endSpool(r)
 	if r.doomed || h.job.Survive && message.ExitCode(status) != 0 {
 		h.doom(r)
 	}

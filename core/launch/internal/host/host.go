@@ -52,6 +52,7 @@ type Host struct {
 	openStreams int
 	finishing   bool
 	closing     bool
+	recordKeeper
 
 	orders  *queue.Queue[any]
 	events  chan func()
@@ -166,6 +167,7 @@ func (h *Host) run() {
 	for _, stream := range h.streams {
 		stream.Finish()
 	}
+	h.collectLast()
 	h.report(message.Cleared{})
 	h.serve(written, nil)
 	h.report(message.Done{})
@@ -173,6 +175,7 @@ func (h *Host) run() {
 	h.cancel()
 	h.server.hangUp()
 	h.workers.Wait()
+	h.closeSpools()
 }
 
 func (h *Host) report(m any) {
@@ -206,6 +209,8 @@ func (h *Host) obey(order any) {
 		h.excuse(m.Suspicion)
 	case message.Expel:
 		h.obeyExpel(m)
+	case message.Collect:
+		h.collectMeanwhile(m.Tools)
 	case message.Finish:
 		h.finishing = true
 	case closeOrder:

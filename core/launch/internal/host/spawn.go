@@ -114,9 +114,13 @@ func (h *Host) startRank(place, number int, environ []string) error {
 		defer closeAll(fd)
 		files = append(files, uintptr(fd))
 	}
+	environ, files, err := h.offerSpool(environ, append(files, h.server.door.inherited...))
+	if err != nil {
+		return err
+	}
 	pid, err := syscall.ForkExec(h.job.Program, h.job.Command, &syscall.ProcAttr{
 		Env:   append(environ, settings.RankName+"="+strconv.Itoa(number)),
-		Files: append(files, h.server.door.inherited...),
+		Files: files,
 		// In a group of its own, a rank gets the terminal's signals once, through the launcher.
 		// Pdeathsig covers the moment until the lifeline is tied.
 		Sys: &syscall.SysProcAttr{Setpgid: true, Pdeathsig: unix.SIGKILL},

@@ -11,10 +11,12 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/records"
 )
 
 // Version changes with any change to the messages, or to the link that carries them.
-const Version = 2
+const Version = 3
 
 // All has one message of each type.
 var All = []any{
@@ -22,6 +24,7 @@ var All = []any{
 	Ready{}, &Failure{}, Confirmed{}, Blames{}, Abort{}, Stopped{}, Exited{}, Idle{}, Stray{}, Cleared{}, Done{}, Signalled{},
 	Batch{}, Withdraw{}, Complete{}, Table{}, Resend{}, Left{}, Ended{},
 	Death{}, Deaths{}, Suspicion{}, Probe{}, Present{}, Closed{}, Excuse{}, Expel{}, Lease{},
+	Collect{}, Records{},
 }
 
 // MaxNamed bounds each list of ranks that is kept or sent for a rank, lest they add up to a square.
@@ -39,6 +42,7 @@ type Job struct {
 	Terminal    *unix.Winsize // the launcher's stdout, if that is a terminal
 	Survive     bool
 	KillAfter   time.Duration // for the wrapper of a dead program, in a job that survives
+	Tools       []string      // those whose records are collected
 }
 
 // From the coordinator, in the order of a job's life.
@@ -179,6 +183,14 @@ type (
 	}
 	// Lease is an agent's request to go on, with the time by its own clock. The launcher sends it back.
 	Lease struct{ Asked time.Duration }
+)
+
+// The tools' records.
+type (
+	// Collect asks for Records while the job runs.
+	Collect struct{ Tools []string }
+	// Records answers Collect, and comes unasked before Cleared. It has the ranks that were started.
+	Records struct{ Ranks []records.Rank }
 )
 
 // Network is a rank's network namespace, and how many of its host's ranks are in that.
