@@ -62,7 +62,7 @@ func (v *view) timeChart() *chart {
 		if colour, meaning := key[0], key[1]; paths[colour] != "" {
 			c.fill(paths[colour]+box(x, 7, 10, 10), colour)
 			c.write(x+15, 12, "start", meaning)
-			x += 32 + 6.5*float64(len(meaning))
+			x += 28 + 7.2*float64(len(meaning))
 		}
 	}
 	for _, tip := range tips {
@@ -111,7 +111,7 @@ func (v *view) barTip(r RankSummary) string {
 		tip += fmt.Sprintf("\n%s computing\n%s communicating (%s)", timeText(r.Computing), timeText(r.Communicating), percentText(r.Share))
 	}
 	if r.State != Finished {
-		tip += "\n" + v.fate(&v.profile.Ranks[r.Rank])
+		tip += "\n" + v.fate(&v.profile.Ranks[r.Rank], []int{r.Rank})
 	}
 	return tip
 }

@@ -16,7 +16,7 @@ const (
 )
 
 // From light to dark, in a notebook's dark theme too, so the map has a ground of its own.
-var heatColours = []string{"#fbe9a6", "#cfe3a0", "#94d0a8", "#5bb8b4", "#3898bd", "#2c72b0", "#2a4a96", "#1d2663"}
+var heatColours = []string{"#f5d565", "#bfd877", "#85c996", "#5bb8b4", "#3898bd", "#2c72b0", "#2a4a96", "#1d2663"}
 
 const heatGround = "#f4f5f7"
 

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -68,7 +69,7 @@ func (v *view) verdict() string {
 	host := v.Ranks[slow[0]].Host
 	onHost := func(rank RankSummary) bool { return rank.Host == host }
 	if host != "" && every(slow, func(rank int) bool { return onHost(v.Ranks[rank]) }) && !every(v.Ranks, onHost) {
-		text += " on " + name(host)
+		text += " on host " + name(host)
 	}
 	if len(slow) > 1 {
 		subject, against = fmt.Sprintf("The slowest, rank %d,", found.slow[0]), "and the slow ones"
@@ -98,38 +99,38 @@ func (v *view) warnings() []string {
 	for i := range v.profile.Ranks {
 		rank := &v.profile.Ranks[i]
 		if rank.State != Finished {
-			alike := fates.get(v.fate(rank))
+			alike := fates.get(v.fate(rank, []int{0}))
 			*alike = append(*alike, rank.Rank)
 		}
 		add(&unlisted, rank.Unlisted)
 	}
 	shown := first(fates.list, v.top)
 	for _, ranks := range shown {
-		lines = append(lines, "R"+RanksText(ranks)[1:]+": "+v.fate(&v.profile.Ranks[ranks[0]])+".")
+		lines = append(lines, v.fate(&v.profile.Ranks[ranks[0]], ranks))
 	}
 	if rest := slices.Concat(fates.list[len(shown):]...); len(rest) > 0 {
 		lines = append(lines, fmt.Sprintf("%s more did not finish.", counted(len(rest), "rank")))
 	}
 	if unlisted > 0 {
-		lines = append(lines, fmt.Sprintf("The profiler's tables were full, so no call site lists %s.", counted(unlisted, "call")))
+		lines = append(lines, fmt.Sprintf("The profiler's tables were full, so the call sites leave out %s.", counted(unlisted, "call")))
 	}
 	return lines
 }
 
-// fate says what became of a rank that did not finish.
-func (v *view) fate(rank *Rank) string {
-	text := "no figures"
-	if rank.State == CutShort {
-		text = "cut short"
+// fate says what became of some ranks that did not finish, and are all like this one.
+func (v *view) fate(like *Rank, ranks []int) string {
+	ending, figures := cmp.Or(shorten(plain(like.Ending), 120), "was cut short"), "Its figures reach up to then."
+	if like.State == Missing {
+		ending, figures = cmp.Or(shorten(plain(like.Ending), 120), "was not heard of"), "It has no figures."
 	}
-	if len(rank.Unfinished) > 0 {
-		site := v.profile.Sites[rank.Unfinished[0].Site]
-		text += fmt.Sprintf(" in %s at %s", name(site.Call), v.paths.place(site))
+	if len(like.Unfinished) > 0 {
+		site := v.profile.Sites[like.Unfinished[0].Site]
+		ending += fmt.Sprintf(", in %s at %s", name(site.Call), v.paths.place(site))
 	}
-	if rank.Ending != "" {
-		text += " (" + shorten(plain(rank.Ending), 120) + ")"
+	if len(ranks) > 1 {
+		return fmt.Sprintf("Each of %s %s. %s", RanksText(ranks), ending, figures)
 	}
-	return text
+	return fmt.Sprintf("Rank %d %s. %s", ranks[0], ending, figures)
 }
 
 // first returns the first count items, or all for 0.

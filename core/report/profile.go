@@ -51,7 +51,7 @@ type Rank struct {
 	Rank   int    `json:"rank"`
 	Host   string `json:"host,omitempty"`
 	State  State  `json:"state"`
-	Ending string `json:"ending,omitempty"` // how it was cut short or lost, such as "killed by SIGKILL"
+	Ending string `json:"ending,omitempty"` // unless it finished; completes "rank 3 ...", as "was killed by SIGKILL" does
 
 	Elapsed       time.Duration `json:"elapsed_ns"`
 	Communicating time.Duration `json:"communicating_ns"` // inside pmr; of several threads, the one with the most
