@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [verbs, ofi]
+  build-tags: [netgo, osusergo, verbs, ofi]
 linters:
   default: standard
 issues:

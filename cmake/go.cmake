@@ -19,7 +19,7 @@ if(NOT go_answer MATCHES "go version [^0-9]*([0-9]+\\.[0-9]+)" OR CMAKE_MATCH_1 
   message(FATAL_ERROR "pmr needs Go ${go_needed} or newer, but ${go_found} says: ${go_answer}\n${go_remedy}")
 endif()
 
-# Go's cache sees neither these headers nor the version script, but it does see the C flags.
+# Go's cache sees neither these headers nor the version script, but it does see a main package's tags.
 file(GLOB unseen_inputs CONFIGURE_DEPENDS cbind/include/*.h cbind/gocore/exports.map)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${unseen_inputs} go.mod)
 set(inputs_hash "")
@@ -29,9 +29,11 @@ foreach(input IN LISTS unseen_inputs)
 endforeach()
 
 # These targets always run, since go knows best what is out of date.
-set(go_build "${GO_EXECUTABLE}" build -trimpath -buildvcs=false -tags "netgo,osusergo${provider_tags}")
-set(with_cgo "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC='${CMAKE_C_COMPILER}' ${CMAKE_C_COMPILER_ARG1}"
-             "CGO_CFLAGS=-O2 -DPMR_INPUTS_HASH=${inputs_hash}${provider_flags}")
+# A position-independent program shares its compiled packages with a library, which halves a first build.
+set(go_build "${GO_EXECUTABLE}" build -trimpath -buildvcs=false -buildmode=pie
+             -tags "netgo,osusergo,inputs_${inputs_hash}${provider_tags}")
+set(with_cgo "${CMAKE_COMMAND}" -E env CGO_ENABLED=1 "CC=\"${CMAKE_C_COMPILER}\" ${CMAKE_C_COMPILER_ARG1}"
+             "CGO_CFLAGS=-O2${provider_flags}")
 file(MAKE_DIRECTORY "${prefix}/bin" "${prefix}/lib")
 
 # -w drops the debug information but keeps the symbols, which the direct entry's check reads.

@@ -2,10 +2,10 @@
 # Runs every linter.
 . "$(dirname "$0")/setup.sh"
 
+# These are the files that golangci-lint, which includes vet, does not see.
 go_vet() {
-  step "go vet for arm64, and without the providers' headers"
+  step "go vet for arm64, without cgo and so without the optional providers"
   GOARCH=arm64 CGO_ENABLED=0 go vet ./core/...
-  go vet ./...
 }
 
 need_system

@@ -8,8 +8,7 @@ python=${PYTHON:-python3}
 venv=$PWD/build/venv
 go_version=$(sed -nE 's/^go ([0-9]+\.[0-9]+).*/\1/p' go.mod)
 
-# shellcheck disable=SC2034
-go_tags=verbs,ofi
+go_tags=netgo,osusergo,verbs,ofi
 # These have no goroutines, and their long tests are slow under the race detector, so only `make soak` uses it on them.
 # shellcheck disable=SC2034
 sequential_packages='/(agreement|cart|collective|exact|heap|layout|mailbox|reduce)$'
@@ -51,8 +50,13 @@ rejoin() {
 background=
 trap '[[ -z $background ]] || { kill -- "-$background" 2>/dev/null; rm -f "$background_log"; } || :' EXIT
 
-# With CMake's -trimpath, all builds share one compiled standard library. `make lint` runs vet.
-share_go_cache() { GOFLAGS="$(go env GOFLAGS) -trimpath -vet=off" && export GOFLAGS; }
+# With the compiler and the flags of cmake/go.cmake, the linters, the tests and the builds compile each
+# package once between them. `make lint` runs vet.
+share_go_cache() {
+  GOFLAGS="$(go env GOFLAGS) -trimpath -buildmode=pie -tags=$go_tags -vet=off"
+  CC=$(command -v "${CC:-cc}" || echo "${CC:-cc}")
+  export GOFLAGS CC CGO_CFLAGS=-O2
+}
 
 # A stamp says what was last installed in the environment, and goes away with it.
 is_stamped() { [[ -f $venv/$1.stamp && $(<"$venv/$1.stamp") == "$2" ]]; }
@@ -66,7 +70,10 @@ apt_install() {
     sudo=(sudo)
   fi
   step "Installing $* with apt"
-  "${sudo[@]}" apt-get update -qq || echo "warning: going on with the package lists at hand" >&2
+  if [[ ! $(find build -maxdepth 1 -name apt.updated -mmin -30) ]]; then
+    "${sudo[@]}" apt-get update -qq && touch build/apt.updated ||
+      echo "warning: going on with the package lists at hand" >&2
+  fi
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends \
     -o DPkg::Lock::Timeout=300 "$@" >build/apt.log || fail "apt-get failed; see build/apt.log"
 }
@@ -144,12 +151,14 @@ need_system() {
 
 # need_python_packages LIST...: the packages in scripts/requirements/LIST.txt.
 need_python_packages() {
-  local list file
+  local list file bytecode
   for list; do
     file=scripts/requirements/$list.txt
     is_stamped "$list" "$(<"$file")" && continue
     step "Installing the Python packages in $file"
-    python -m pip install --quiet --disable-pip-version-check -r "$file"
+    # Every rank imports NumPy. Of the other packages, few files are ever imported.
+    if [[ $list == build ]]; then bytecode=--compile; else bytecode=--no-compile; fi
+    python -m pip install --quiet --disable-pip-version-check "$bytecode" -r "$file"
     stamp "$list" "$(<"$file")"
   done
 }

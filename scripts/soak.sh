@@ -19,8 +19,8 @@ soak_simulation() {
 }
 
 soak_race() {
-  go list -tags "$go_tags" ./... | grep -E "$sequential_packages" |
-    PMR_SCHEDULES=1000 xargs go test -tags "$go_tags" -race -short
+  go list ./... | grep -E "$sequential_packages" |
+    PMR_SCHEDULES=1000 xargs go test -race -buildmode=default -short
 }
 
 soak_asan() {

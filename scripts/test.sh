@@ -5,19 +5,22 @@
 
 go_tests() {
   step "go test"
-  go list -tags "$go_tags" ./... | grep -E "$sequential_packages" | xargs go test -tags "$go_tags"
+  go list ./... | grep -E "$sequential_packages" | xargs go test
   step "go test -race"
   # Many packages mostly wait. By default, each process would also sleep a second at its exit.
-  go list -tags "$go_tags" ./... | grep -Ev "$sequential_packages" |
-    GORACE=atexit_sleep_ms=20 xargs go test -tags "$go_tags" -race -p "$workers"
+  go list ./... | grep -Ev "$sequential_packages" |
+    GORACE=atexit_sleep_ms=20 xargs go test -race -buildmode=default -p "$workers"
 }
 
-# go test fuzzes one target at a time. Each starts from the seeds in its source.
+# One target at a time, each from the seeds in its source. `go test -fuzz` would compile the standard
+# library again with the fuzzer's counters, so only our own packages get those.
 fuzz() {
+  local program=$PWD/build/fuzz/test corpus=$PWD/build/fuzz/corpus
   grep -rEo --include='*_test.go' '^func Fuzz\w+' cbind core | while IFS=': ' read -r file _ target; do
-    step "go test -fuzz $target"
-    go test -tags "$go_tags" -run '^$' -fuzz "^$target\$" -fuzztime 20000x -fuzzminimizetime 100x \
-      "./$(dirname "$file")"
+    step "Fuzzing $target"
+    go test -c -gcflags=pmr/...=-d=libfuzzer -ldflags=-w -o "$program" "./$(dirname "$file")"
+    env -C "$(dirname "$file")" "$program" -test.run='^$' -test.fuzz="^$target\$" -test.timeout=10m \
+      -test.fuzztime=20000x -test.fuzzminimizetime=100x -test.fuzzcachedir="$corpus"
   done
 }
 

@@ -60,16 +60,17 @@ def test_every_row_runs_and_is_reported(run, load, tmp_path):
     assert {line.count("|") for line in table} == {5}
 
 
-def test_descriptors_and_memory_follow_the_peers_not_the_job(run):
-    text = run(*COMMAND, "--rows", "footprint", "--peers", "mpich", timeout=300).stdout
+def test_descriptors_and_memory_follow_the_peers_not_the_job(run, kept):
+    options = ("--rows", "footprint", "--peers", "mpich", "--keep", kept)
+    text = run(*COMMAND, *options, timeout=300).stdout
     assert "128 ranks / 13" in text
     assert "2 of 2 targets met" in text
 
 
-def test_pmr_alloc_buffers_are_raced_and_named(run):
+def test_pmr_alloc_buffers_are_raced_and_named(run, kept):
     rows = ("--rows", "halo", "halo-3d", "alltoallv", "python-allreduce", "python-scatter")
     options = ("--sizes", "64Ki", "--seconds", 0, "--peers", "mpich", "--pmr-alloc")
-    text = run(*COMMAND, *rows, *options, timeout=300).stdout
+    text = run(*COMMAND, *rows, *options, "--keep", kept, timeout=300).stdout
     assert "pmr on pmr_alloc buffers" in text
     assert "of 5 targets met" in text
 

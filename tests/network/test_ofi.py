@@ -37,7 +37,8 @@ def rdma_cases(compile_c):
 @pytest.fixture(scope="module")
 def go_tests(run, tmp_path_factory):
     program, package = tmp_path_factory.mktemp("ofi") / "ofi.test", "./core/internal/provider/ofi"
-    run("go", "test", "-c", "-tags=ofi", "-o", program, package, cwd=HERE.parents[1], timeout=300)
+    tags = "-tags=netgo,osusergo,ofi"  # as in the build, whose compiled packages then serve
+    run("go", "test", "-c", tags, "-o", program, package, cwd=HERE.parents[1], timeout=300)
     return program, "-test.v", "-test.run=^TestOver"
 
 

@@ -43,7 +43,8 @@ def links(result):
 
 def test_conformance_and_the_device_tests(guest, run, tmp_path):
     program, package = tmp_path / "verbs.test", "./core/internal/provider/verbs"
-    run("go", "test", "-c", "-tags=verbs", "-o", program, package, cwd=HERE.parents[1], timeout=300)
+    tags = "-tags=netgo,osusergo,verbs"  # as in the build, whose compiled packages then serve
+    run("go", "test", "-c", tags, "-o", program, package, cwd=HERE.parents[1], timeout=300)
     log = guest.run(program, "-device", "-test.run=^TestDevice", "-test.v", timeout=300).stdout
     assert "--- PASS: TestDeviceConformance " in log
     assert "SKIP" not in log

@@ -87,7 +87,9 @@ def test_a_type_checker_knows_what_the_calls_return(run, tmp_path):
                 link.send_window([1.0])  # type: ignore[arg-type]
         """
     command = sys.executable, "-m", "mypy", "--strict", "-c", inspect.cleandoc(source)
-    run(*command, cwd=tmp_path, timeout=180)
+    # `make lint` has left NumPy's types there.
+    cache = {"MYPY_CACHE_DIR": Path(__file__).parents[2] / ".mypy_cache"}
+    run(*command, env=cache, cwd=tmp_path, timeout=180)
 
 
 @pytest.mark.parametrize("number", [n for n, text in enumerate(EXAMPLES) if "mpi4py" not in text])
