@@ -108,7 +108,10 @@ func (h *Heap) perform(caller Caller, what string, place, local *Array, rank int
 	}
 	a.place.Spot = rma.Spot{Space: h.id, Rank: rank, Offset: a.place.Address - h.record.Origin}
 	a.place.Address = a.place.Offset + a.share.Mapped
-	return do(a)
+	if err = do(a); err == nil {
+		h.account(rank).AddAccess(a.local.Bytes, what == aGet)
+	}
+	return err
 }
 
 const aGet = "a get"
@@ -258,10 +261,13 @@ func (h *Heap) Atomic(caller Caller, a *Access, t Type) error {
 		return nil
 	}
 	old, err := h.update(caller, "an atomic", a.Place, change, int(a.Rank), a.Result != 0)
-	if err == nil && a.Result != 0 {
+	if err != nil {
+		return err
+	}
+	if h.account(int(a.Rank)).AddAccess(change.Width(), change.Op == direct.Fetch); a.Result != 0 {
 		direct.StoreWord(a.Result, change.Width(), old)
 	}
-	return err
+	return nil
 }
 
 func (h *Heap) update(caller Caller, what string, place uintptr, change direct.Atomic, rank int, fetch bool) (uint64, error) {

@@ -16,6 +16,7 @@ func (c *Comm) swapCards(caller Caller) (*roster.Roster, error) {
 	s := c.session
 	mine := roster.Card{
 		Address: s.endpoint.Node.Address(), Context: rand.Uint64(), Providers: s.Providers, Topology: s.topology.Digest(),
+		WorldRank: s.standing.Rank,
 	}
 	mine.HostName, _ = os.Hostname()         // only a topology file and messages need it
 	_ = unix.SchedGetaffinity(0, &mine.CPUs) // an empty set counts as a core of its own

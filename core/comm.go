@@ -64,6 +64,9 @@ func (s *session) newComm(caller Caller, job boot.Job, host Host) (_ *Comm, err 
 	if err = c.meet(caller); err != nil {
 		return nil, err
 	}
+	if host != nil {
+		c.learnWorldRanks()
+	}
 	c.crowded, c.placement = c.roster.Crowded(), c.place()
 	if err = c.findRoutes(caller, host); err == nil {
 		c.followDeaths()
@@ -124,6 +127,7 @@ func (c *Comm) target(rank int) transfer.Target {
 		return to
 	}
 	var location control.Location
+	to.World = c.inWorld(rank)
 	to.Peer = c.session.endpoint.Node.Peer(c.roster.Address(c.member(rank)))
 	if to.Route, location = c.routes.to(c.member(rank)); location != nil {
 		to.Peer.Locate(location)

@@ -22,6 +22,7 @@ type family struct {
 	sharesMemory bool           // some ranks may use shm
 	borrowed     *relay.Network // the host's, if it carries data
 	labels       []int          // for a pair, the numbers by which the program knows its ranks
+	world        []int32        // by number, the rank in the world; nil if they are the same
 	users        atomic.Int32
 	openOffices  atomic.Int32 // mailboxes, which may outlast their communicators
 	deaths
@@ -31,6 +32,25 @@ func newFamily(job boot.Job) *family {
 	f := &family{job: job}
 	f.users.Store(1)
 	return f
+}
+
+// learnWorldRanks is for another library's ranks. It copies them, so that they outlast the roster.
+func (f *family) learnWorldRanks() {
+	world, same := make([]int32, f.job.Size()), true
+	for member := range world {
+		world[member] = int32(f.roster.WorldRank(member))
+		same = same && int(world[member]) == member
+	}
+	if !same {
+		f.world = world
+	}
+}
+
+func (f *family) worldRank(member int) int {
+	if f.world == nil {
+		return member
+	}
+	return int(f.world[member])
 }
 
 // member returns a rank's number in the family.

@@ -34,6 +34,7 @@ type Heap struct {
 	fileStart uintptr
 	blocks    *blocks // nil in a region
 	doors     doors
+	accounts  heapAccounts
 	locks     locks
 	losses    atomic.Int32 // the ranks that are buried
 
@@ -105,15 +106,10 @@ func (h *Heap) Provider(rank int) (string, error) {
 		return "", err
 	}
 	defer h.leave()
-	switch err := h.checkRank(rank); {
-	case err != nil:
+	if err := h.checkRank(rank); err != nil {
 		return "", err
-	case rank == h.comm.rank:
-		return "self", nil
-	case h.comm.inMemory(rank):
-		return "shm", nil
 	}
-	return h.comm.target(rank).Route.Network.Name(), nil
+	return h.comm.providerTo(rank), nil
 }
 
 // Place returns that of an offset.

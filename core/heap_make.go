@@ -141,6 +141,7 @@ func (h *Heap) allocateTables() error {
 // open has the heap served if some rank has not mapped it, and gives it its handle.
 func (h *Heap) open(caller Caller) (err error) {
 	c := h.comm
+	h.openAccounts()
 	h.record.Origin, h.record.Attended = h.own.Address, h.served
 	h.record.Polled = c.borrowed != nil && !c.borrowed.Permits(0)
 	if h.served {

@@ -102,6 +102,7 @@ func (c *Comm) office() (*office, error) {
 	if o.box, err = mailbox.New(m.pool, c.rank, c.size, o.dial); err != nil {
 		return nil, c.wrap(err)
 	}
+	o.box.OnPause = func(rank int, imposed bool) { c.way(rank).Account().AddPause(imposed) }
 	o.state = o.box.State
 	o.state.Comm, o.state.Crowded, o.state.Wired = &c.state.Ownership, c.crowded, c.borrowed != nil
 	o.guard.Protect(&o.state.Ownership)

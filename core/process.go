@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"pmr/core/internal/boot"
+	"pmr/core/internal/boot/rendezvous"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
 	"pmr/core/internal/provider/mpi"
@@ -21,7 +23,8 @@ type Process struct {
 	session *session
 	world   *Comm
 
-	pairs pairs
+	pairs    pairs
+	standing atomic.Pointer[boot.Standing] // that of the latest session
 }
 
 // Init joins the job that environ describes, or returns the world that was joined before.
@@ -74,7 +77,10 @@ func (p *Process) CommFromHost(caller Caller, environ []string, host Host) (comm
 func (p *Process) join(caller Caller, environ []string, job boot.Job, host Host) (comm *Comm, err error) {
 	p.mu.Lock()
 	if p.session == nil {
-		p.session, err = openSession(environ)
+		if p.session, err = openSession(environ); err == nil {
+			p.session.standing = findStanding(environ, job, host)
+			p.standing.Store(new(p.session.standing))
+		}
 	}
 	s := p.session
 	if err == nil {
@@ -95,6 +101,16 @@ func (p *Process) join(caller Caller, environ []string, job boot.Job, host Host)
 		_ = p.finalizeLocked(caller) // nothing was posted
 	}
 	return comm, err
+}
+
+func findStanding(environ []string, job boot.Job, host Host) boot.Standing {
+	switch host := host.(type) {
+	case nil:
+		return boot.StandingIn(job, environ)
+	case *rendezvous.Pair:
+		return boot.StandingBeside(environ, host.Labels()[host.Rank()], slices.Max(host.Labels())+1)
+	}
+	return boot.StandingBeside(environ, job.Rank(), job.Size())
 }
 
 func (s *session) allComms() []*Comm {

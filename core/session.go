@@ -7,6 +7,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"pmr/core/internal/boot"
 	"pmr/core/internal/control"
 	"pmr/core/internal/control/gate"
 	"pmr/core/internal/fault"
@@ -26,6 +27,7 @@ import (
 // session lasts from the first communicator to Finalize.
 type session struct {
 	settings.Settings
+	standing   boot.Standing
 	endpoint   *transfer.Endpoint
 	topology   *topology.Map
 	mail       sessionMail

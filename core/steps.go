@@ -104,6 +104,9 @@ func (e *engine) relay(caller Caller) (moved, passed bool) {
 	channel := link.Relayed
 	if step.Action == collective.Send {
 		moved, passed = channel.Put(caller.ID(), s.Envelope(), offheap.Bytes(s.Left, s.Bytes))
+		if passed {
+			link.State.Sent.Add(s.Bytes)
+		}
 		if link.Unlock(caller); passed {
 			s.EndStep()
 		}

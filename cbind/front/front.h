@@ -43,6 +43,10 @@ int front_call(core_call *call);
 /* The same, for a call that may start pmr. */
 int front_join(core_call *call);
 
+/* For a question that neither fails nor waits, on any thread: it calls no hook, and the thread does not become
+ * one of the program's. Where the Go library is not loaded, the call stays as it is. */
+void front_ask(core_call *call);
+
 /* Finds the shared memory from pmr_alloc that holds an address. */
 int front_find_region(const void *address, core_region *region);
 

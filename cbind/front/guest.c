@@ -233,6 +233,20 @@ int front_call(core_call *call) {
   return status;
 }
 
+void front_ask(core_call *call) {
+  if (!front_loaded()) return;
+  core_thread stand_in = {0};
+  int callers_errno = errno;
+  sigset_t mask = block_signals();
+  float_mode mode = float_mode_enter();
+  call->thread = &stand_in;
+  entry(call);
+  call->thread = NULL;
+  float_mode_set(mode);
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+  errno = callers_errno;
+}
+
 int pmr_set_wait_hooks(const pmr_wait_hooks *replacement) {
   if (replacement && replacement->size < sizeof hooks)
     return front_fail(PMR_ERR_ARGUMENT, "the hooks' size is %zu; set it to sizeof(pmr_wait_hooks)", replacement->size);

@@ -33,6 +33,12 @@ func dispatch(caller core.Caller, call *C.core_call) error {
 	case kind == C.CORE_LEAVE:
 		core.Exit(int(call.op))
 		return nil
+	case kind == C.CORE_TRAFFIC:
+		copyTraffic(call)
+		return nil
+	case kind == C.CORE_WORLD_RANK:
+		call.peer = C.int(process.WorldRank())
+		return nil
 	case kind == C.CORE_RELEASE_MEMORY:
 		return process.ReleaseMemory(caller, convertRegion(call.region))
 	case kind == C.CORE_EXCHANGE_CREATE:

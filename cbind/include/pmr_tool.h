@@ -92,6 +92,23 @@ const pmr_site *pmr_tool_site(void);
 void pmr_set_site_finder(const pmr_site *(*finder)(void));
 const pmr_site *pmr_site_named(const char *file, int line, const char *function);
 
+/* This process's rank among all that were started with it, or -1 before it has begun to join a job. */
+int pmr_tool_world_rank(void);
+
+/* What this process has sent to one rank by one provider, in all communicators, freed ones too. */
+typedef struct pmr_traffic {
+  int peer;                 /* its world rank */
+  const char *provider;     /* valid for the life of the process */
+  uint64_t messages, bytes; /* a one-sided access is a message, and so is each piece that a collective sends */
+  uint64_t fetched_bytes;   /* that gets have brought from the peer */
+  uint64_t pauses_suffered; /* how often the peer's full pool has paused this rank's sends */
+  uint64_t pauses_imposed;  /* and this rank's the peer's */
+} pmr_traffic;
+
+/* Sets count to the number of entries, and fills up to capacity of them, sorted by peer. The counts only grow.
+ * Any thread may call it, also before init and after finalize, but no signal handler. It takes microseconds. */
+int pmr_tool_traffic(pmr_traffic *entries, size_t capacity, size_t *count);
+
 #define PMR_DECLARE_CALL(name, parameters, arguments)                                   \
   typedef int pmr_##name##_wrapper(pmr_tool *tool PMR_SPREAD parameters);               \
   static inline int pmr_wrap_##name(pmr_tool *tool, pmr_##name##_wrapper *wrapper) {    \

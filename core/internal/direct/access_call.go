@@ -5,6 +5,7 @@ import (
 
 	"pmr/core/internal/element"
 	"pmr/core/internal/offheap"
+	"pmr/core/internal/traffic"
 )
 
 // AccessOp selects a one-sided call. The values are in the C front too.
@@ -43,12 +44,12 @@ const OfArrays = 1 << 62
 func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 	t.cross()
 	h := (*Heap)(handle.find(HeapKind))
-	if h == nil || !h.is(handle) || h.Polled || h.Comm.failed() {
+	if h == nil || !h.is(handle) || h.Polled || h.Comm.failed() || t.Sheet == 0 {
 		return t.leave(Declined)
 	}
 	switch op {
 	case Put, Get, PutSignal:
-		return t.leave(h.move(op, a))
+		return t.leave(h.move(t.Sheet, op, a))
 	case Quiet, Fence:
 		if atomic.LoadUint32(&h.Comm.Unsettled) != 0 {
 			return t.leave(Declined)
@@ -61,7 +62,7 @@ func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 		}
 		return t.leave(Done)
 	case Update:
-		return t.leave(h.update(a))
+		return t.leave(h.update(t.Sheet, a))
 	case WaitUntil, TestUntil:
 		return t.leave(h.await(op, a))
 	}
@@ -74,7 +75,7 @@ func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 func (t *Thread) drainStores() { atomic.AddUint32(&t.scratch, 0) }
 
 //go:nosplit
-func (h *Heap) move(op AccessOp, a *Access) Outcome {
+func (h *Heap) move(sheet traffic.Sheet, op AccessOp, a *Access) Outcome {
 	place, local, bytes := a.Place, a.Local, a.Bytes
 	if bytes == OfArrays {
 		var there, here Buffer
@@ -88,15 +89,17 @@ func (h *Heap) move(op AccessOp, a *Access) Outcome {
 	if to == 0 || local == 0 || bytes > longCopy {
 		return Declined
 	}
+	line := h.Share(uintptr(uint32(a.Rank))).Line
+	count := sheet.Puts(line)
 	switch op {
 	case Get:
-		to, from = from, to
+		to, from, count = from, to, sheet.Gets(line)
 	case PutSignal:
 		if signal = h.locate(a.Rank, a.Expected, 8); signal == 0 || signal%8 != 0 {
 			return Declined
 		}
 	}
-	if bytes == 8 {
+	if count.Add(bytes); bytes == 8 {
 		*(*[8]byte)(offheap.At(to)) = *(*[8]byte)(offheap.At(from))
 	} else {
 		offheap.Copy(to, from, bytes)
@@ -112,7 +115,7 @@ func (h *Heap) move(op AccessOp, a *Access) Outcome {
 }
 
 //go:nosplit
-func (h *Heap) update(a *Access) Outcome {
+func (h *Heap) update(sheet traffic.Sheet, a *Access) Outcome {
 	change := Atomic{Op: AtomicOp(a.How), Type: element.Type(a.Type)}
 	width := change.Width()
 	address := h.locate(a.Rank, a.Place, width)
@@ -121,6 +124,11 @@ func (h *Heap) update(a *Access) Outcome {
 	}
 	if old := change.Apply(address); a.Result != 0 {
 		StoreWord(a.Result, width, old)
+	}
+	if line := h.Share(uintptr(uint32(a.Rank))).Line; change.Op == Fetch {
+		sheet.Gets(line).Add(width)
+	} else {
+		sheet.Puts(line).Add(width)
 	}
 	return Done
 }

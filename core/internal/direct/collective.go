@@ -160,6 +160,7 @@ func (e *Engine) Advance() Progress {
 			if !link.Ring.Put(shape, e.total, e.Signature.Tag, e.Left) {
 				return progress
 			}
+			link.Sent.Add(e.Bytes)
 			e.pass()
 			continue
 		} else if frame := link.Ring.Peek(); frame == nil {

@@ -5,6 +5,7 @@ import (
 	"unsafe"
 
 	"pmr/core/internal/offheap"
+	"pmr/core/internal/traffic"
 )
 
 // Heap is a symmetric heap or a region. Only Bury changes it, so it has no owner: any thread may use it,
@@ -29,8 +30,9 @@ type Share struct {
 	_      offheap.Marker
 	Mapped uintptr // its address in this process, or 0
 	Bytes  uintptr
-	Door   *Door   // nil unless the rank shares memory with this one, or is dead
-	Home   uintptr // its address in that rank
+	Door   *Door        // nil unless the rank shares memory with this one, or is dead
+	Home   uintptr      // its address in that rank
+	Line   traffic.Line // if it is mapped
 }
 
 // Door is in memory that a host's ranks share, outside all that an access can reach.

@@ -6,6 +6,7 @@ import (
 	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/ring"
+	"pmr/core/internal/traffic"
 )
 
 // Progress is what one pass over some work achieved.
@@ -24,6 +25,7 @@ type Link struct {
 	Ownership
 	Ring ring.Pair
 
+	Sent            traffic.Count
 	sends, receives queue
 	skip            uintptr // bytes still to come of a message whose receive was withdrawn
 	announced       bool    // the first send awaits its answer, and nothing may follow until then

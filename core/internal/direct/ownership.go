@@ -6,12 +6,14 @@ import (
 
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/ring"
+	"pmr/core/internal/traffic"
 )
 
 // Thread is a calling thread's mark. The C front allocates it and never frees it.
 type Thread struct {
 	_     offheap.Marker
-	epoch uint64 // odd inside a direct call
+	epoch uint64        // odd inside a direct call
+	Sheet traffic.Sheet // the ordinary entry sets it
 
 	// What the receives that were queued since the last wait will bring.
 	expected ring.Watchlist

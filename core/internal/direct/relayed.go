@@ -10,6 +10,7 @@ func (w *Window) Queue(bytes uintptr) {
 	w.Phase = Posted
 	w.begin(bytes)
 	w.Link.sends.push(w)
+	w.Link.Sent.Add(bytes)
 }
 
 // NextSend returns the first queued send, or nil.

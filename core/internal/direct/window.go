@@ -101,6 +101,7 @@ func (w *Window) Post(bytes uintptr) {
 	} else {
 		link.send(w, bytes)
 	}
+	link.Sent.Add(bytes)
 }
 
 // PostReceive is Post for a receive. A caller that must fit a short stack is spared a send's frames.

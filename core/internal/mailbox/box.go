@@ -59,6 +59,8 @@ type Box struct {
 	State *direct.Mailbox
 	// Suffered and Imposed count pauses.
 	Suffered, Imposed uint64
+	// OnPause, unless nil, is told of each, with the other rank.
+	OnPause func(rank int, imposed bool)
 
 	rank   int32
 	credit int64 // that each route starts with

@@ -33,7 +33,9 @@ func (b *Box) repayOrPause(r *route) {
 		r.asked, r.sightings = map[int32]bool{}, map[int32]sighting{}
 	}
 	r.Paused, b.State.Pausing, b.paused = true, true, append(b.paused, r)
-	b.Imposed++
+	if b.Imposed++; b.OnPause != nil {
+		b.OnPause(int(r.Rank), true)
+	}
 	r.say(note{kind: pauseNote})
 	b.askForPosted(r)
 }
@@ -154,7 +156,9 @@ func (r *route) takeNone(tag int32) {
 // The rest is the sender's part.
 
 func (b *Box) takePause(r *route) {
-	b.Suffered++
+	if b.Suffered++; b.OnPause != nil {
+		b.OnPause(int(r.Rank), false)
+	}
 	r.stopped = true
 	r.reviewWanted()
 }

@@ -73,6 +73,7 @@ func startDirectly(channel uintptr, window *direct.Window, op direct.Op) bool {
 		return false
 	}
 	c.credit -= cost
+	window.Link.Sent.Add(window.Bytes)
 	window.Phase, window.Complete, window.Fault = direct.Posted, true, fault.None
 	return true
 }

@@ -30,6 +30,7 @@ type Card struct {
 	Context   uint64   // rank 0's counts
 	Providers []string // that its settings allow
 	Topology  string   // its file's digest
+	WorldRank int      // among all the ranks that were started with it
 }
 
 // The fields of a card. The version comes first in every release.
@@ -43,11 +44,13 @@ const (
 	cardContext
 	cardSocket
 	cardSecret
+	cardWorldRank
 	cardFields
 )
 
 const (
 	contextBytes = 8
+	rankBytes    = 4
 	cpuBytes     = 1024 / 8 // as in a unix.CPUSet
 	separator    = ", "
 )
@@ -64,7 +67,7 @@ func (c *Card) Encode() []byte {
 	}
 	return join(version, []byte(c.Address.Host), []byte(strings.Join(c.Providers, separator)), []byte(c.Topology),
 		[]byte(c.HostName), bytes.TrimRight(cpus[:], "\x00"), binary.LittleEndian.AppendUint64(nil, c.Context),
-		[]byte(c.Address.Socket), []byte(c.Address.Secret))
+		[]byte(c.Address.Socket), []byte(c.Address.Secret), binary.LittleEndian.AppendUint32(nil, uint32(c.WorldRank)))
 }
 
 // Roster is every rank's card, as one rank sees them. Any goroutine may read it, until Close.
@@ -94,7 +97,7 @@ func (r *Roster) check() error {
 	for rank := range r.cards.Len() {
 		card := fields(r.cards.Blob(rank))
 		if !bytes.Equal(card.at(cardVersion), version) || !card.hasExactly(cardFields) ||
-			len(card.at(cardCPUs)) > cpuBytes || len(card.at(cardContext)) != contextBytes {
+			len(card.at(cardCPUs)) > cpuBytes || len(card.at(cardContext)) != contextBytes || len(card.at(cardWorldRank)) != rankBytes {
 			return errVersion(rank)
 		}
 		if !bytes.Equal(card.at(cardTopology), topology) {
@@ -150,6 +153,11 @@ func (r *Roster) Find(socket string) (rank int, found bool) {
 
 // HostName returns the name of a rank's host.
 func (r *Roster) HostName(rank int) string { return string(r.field(rank, cardHostName)) }
+
+// WorldRank returns a rank's number among all that were started with it.
+func (r *Roster) WorldRank(rank int) int {
+	return int(binary.LittleEndian.Uint32(r.field(rank, cardWorldRank)))
+}
 
 // Near reports whether a rank can share memory with this one.
 func (r *Roster) Near(rank int) bool { return bytes.Equal(r.field(rank, cardHost), r.host) }

@@ -22,6 +22,7 @@ import (
 	"pmr/core/internal/provider"
 	"pmr/core/internal/relay"
 	"pmr/core/internal/ring"
+	"pmr/core/internal/traffic"
 )
 
 var linkPool = offheap.Pool{RecordBytes: unsafe.Sizeof(direct.Link{})}
@@ -66,6 +67,7 @@ type linkID struct {
 type Target struct {
 	Peer       *control.Peer // nil is the null rank
 	From, Rank int           // this process's rank and the peer's, for the log
+	World      int           // the peer's rank in the world, for the traffic's accounts
 	Route      relay.Route   // with no network, the first provider that reaches the peer serves
 	Owner      Owner         // of the links that are made, or nil
 }
@@ -133,7 +135,10 @@ func (e *Endpoint) Connect(c Caller, to Target, key provider.Key) (link *Link, e
 		link, err = e.connectThroughRings(name)
 	}
 	if err == nil {
-		link.owner, link.rank = to.Owner, to.Rank
+		if link.owner, link.rank = to.Owner, to.Rank; to.Peer != nil {
+			link.account = traffic.Way{Peer: to.World, Provider: link.Provider}.Account()
+			link.account.Include(&link.State.Sent)
+		}
 		e.log.Info("pmr: connected", "rank", to.From, "pid", os.Getpid(), "peer", to.Rank, "provider", link.Provider, "internal", key.Use != provider.Connections)
 	}
 	return link, err

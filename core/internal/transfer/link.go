@@ -8,6 +8,7 @@ import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/provider"
 	"pmr/core/internal/relay"
+	"pmr/core/internal/traffic"
 )
 
 // Link is one end of a channel. Unless they say otherwise, its methods need its lock.
@@ -23,7 +24,8 @@ type Link struct {
 	id       linkID
 	route    relay.Route
 	owner    Owner
-	rank     int // the peer's, for the owner
+	account  *traffic.Account // nil until the program asks for the link, and for the null rank
+	rank     int              // the peer's, for the owner
 }
 
 // path is the way that a link's messages take: rings in shared memory, or a wire.
@@ -132,7 +134,9 @@ func (l *Link) Close(c Caller) {
 		l.Relayed.Recall()
 	}
 	l.endpoint.remove(l)
-	l.close(c)
+	if l.close(c); l.account != nil {
+		l.account.Settle(&l.State.Sent)
+	}
 	l.Retire()
 	l.endpoint.bell.Ring()
 	linkPool.Put(uintptr(unsafe.Pointer(l.State)))

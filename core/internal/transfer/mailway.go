@@ -37,9 +37,8 @@ type Mailway struct {
 	// Over a wire.
 	collected, unread []byte
 	gone              bool // as Poll has seen it
-	// Through rings.
-	reserved ring.Envelope
 
+	reserved  ring.Envelope
 	wrote     bool          // since the last Flush
 	stalledAt time.Duration // since when the peer has been awaited, or 0
 	patience  time.Duration
@@ -66,17 +65,20 @@ func (m *Mailway) Letters() *Link { return m.letters }
 
 // Reserve returns where to put a record's payload, unless there is no room. Publish must follow.
 func (m *Mailway) Reserve(shape ring.Shape, tag uint64) (payload uintptr, ok bool) {
+	m.reserved = ring.Envelope{Shape: shape, Tag: tag}
 	if channel := m.letters.Relayed; channel != nil {
 		channel.Wire().Lock()
 		return offheap.Address(channel.Write(shape, tag, direct.IsShort(tag))), true
 	}
-	m.reserved = ring.Envelope{Shape: shape, Tag: tag}
 	payload = m.letters.State.Ring.Reserve(shape.Bytes())
 	return payload, payload != 0
 }
 
 // Publish queues the record that was reserved.
 func (m *Mailway) Publish() {
+	if direct.IsShort(m.reserved.Tag) { // a long message counts as its window
+		m.letters.State.Sent.Add(m.reserved.Shape.Bytes())
+	}
 	if m.wrote = true; m.letters.Relayed != nil {
 		m.letters.Relayed.Wire().Unlock()
 	} else {

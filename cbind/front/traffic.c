@@ -1,0 +1,18 @@
+/* What the core has counted, for tools. */
+#include "front.h"
+#include "pmr_tool.h"
+
+int pmr_tool_traffic(pmr_traffic *entries, size_t capacity, size_t *count) {
+  if (!count) return front_null(__func__, "count");
+  if (!entries && capacity > 0) return front_null(__func__, "entries");
+  core_call call = {.kind = CORE_TRAFFIC, .data = entries, .count = capacity};
+  front_ask(&call);
+  *count = call.result;
+  return PMR_SUCCESS;
+}
+
+int pmr_tool_world_rank(void) {
+  core_call call = {.kind = CORE_WORLD_RANK, .peer = -1};
+  front_ask(&call);
+  return call.peer;
+}
