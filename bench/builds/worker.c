@@ -3,8 +3,8 @@
  * Usage: worker FIFO_OF_RANK_0 FIFO_OF_RANK_1. An order is a line "ROW ITERATIONS", and rank 0
  * answers with the seconds for an iteration. Between blocks the ranks sleep in a read. */
 #include <string.h>
-#include <time.h>
 
+#include "clock.h"
 #include "must.h"
 
 static pmr_comm *world;
@@ -67,12 +67,6 @@ static const struct {
   void (*once)(void);
 } rows[] = {{"halo", exchange},           {"allreduce", allreduce}, {"tagged-pingpong", tagged_pingpong},
             {"put-and-get", put_and_get}, {"fetch-add", fetch_add}, {"lock", lock}};
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 static double time_each(void (*once)(void), long iterations) {
   must(pmr_barrier(world));

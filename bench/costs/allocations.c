@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <malloc.h>
 #include <stdatomic.h>
-#include <time.h>
 
+#include "clock.h"
 #include "traffic.h"
 
 static _Atomic int64_t malloc_calls;
@@ -36,12 +36,6 @@ static counter *find_go_counter(void) {
   if (found && found() > 0 && malloc_calls > 0) return found;
   fprintf(stderr, "cannot count the allocations of libpmr_core.so\n");
   _Exit(1);
-}
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
 static long run_traffic(pmr_comm *world, const traffic_link *link, double seconds) {

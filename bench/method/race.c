@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "clock.h"
 #include "payload.h"
 
 /* At 16 MiB a block is one iteration, and the time alone would allow too few for a steady median. */
@@ -15,12 +15,6 @@ typedef struct {
   long iterations;
   double samples[MAX_ROUNDS];
 } lane;
-
-static double now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
 
 /* Times one block, sizes the next, and returns the slowest rank's seconds for an iteration. */
 static double run_block(const race_plan *plan, lane *lane) {
