@@ -6,7 +6,6 @@ import (
 
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
-	"pmr/core/internal/layout"
 	"pmr/core/internal/offheap"
 )
 
@@ -71,7 +70,7 @@ func (h *Halo) start(caller Caller, others []Field) error {
 		return err
 	}
 	h.state.Pending = true
-	layout.Shift(&h.state.Local) // while the messages travel
+	h.state.Local.Run() // while the messages travel
 	h.unlock(caller)
 	return nil
 }

@@ -32,11 +32,7 @@ func (h *Halo) build(caller Caller, block *cart.Block, outlines map[int][]cart.O
 	}
 	room := arena(h.tables.Address)
 	h.setForms(&room)
-	for side := range plan.Local {
-		if boxes := &plan.Local[side]; boxes.Bytes() > 0 {
-			h.state.Local[side].SetBoxes(boxes, room.take(boxes.Footprint()), h.state.Origins)
-		}
-	}
+	h.state.Local = plan.Local.Shifter(room.take(plan.Local.Footprint()), h.state.Origins)
 	for i, message := range slices.Concat(plan.Sends, plan.Receives) {
 		if err := h.addWindow(caller, i >= len(plan.Sends), message, room.take(message.Boxes.Footprint())); err != nil {
 			return err
@@ -65,7 +61,7 @@ const (
 )
 
 func (h *Halo) footprint(plan *cart.Plan) uintptr {
-	bytes := plan.Local[0].Footprint() + plan.Local[1].Footprint()
+	bytes := plan.Local.Footprint()
 	for _, f := range h.home {
 		bytes += originBytes + formBytes + uintptr(len(f.Shape))*extentBytes
 	}

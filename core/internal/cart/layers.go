@@ -9,16 +9,6 @@ import (
 // Direction points from a block to a neighbour: -1, 0 or 1 along each axis.
 type Direction [MaxAxes]int8
 
-// side is 0 or 1, as the last step that a direction takes goes down or up.
-func (d Direction) side() (side int) {
-	for _, step := range d {
-		if step != 0 {
-			side = int(step+1) / 2
-		}
-	}
-	return side
-}
-
 // Layers says which cells of an array are ghosts. Each slice has an entry for each axis of the grid.
 type Layers struct {
 	Lower, Upper []int64 // the ghost layers before the block, and after it
@@ -49,6 +39,7 @@ func (l *Layers) Check(axes int) error {
 }
 
 // Directions lists those in which a block has ghost cells to fill, in an order that all ranks share.
+// Those that differ only in their last step follow each other.
 func (l *Layers) Directions() []Direction {
 	all := []Direction{{}}
 	for axis := range l.Axes {

@@ -23,8 +23,8 @@ type Message struct {
 // Plan is all that a rank copies in one exchange. Two peers list their messages in the same order.
 type Plan struct {
 	Sends, Receives []*Message
-	// Local is for the directions in which the rank is its own neighbour. Opposite faces are in different lists.
-	Local [2]layout.Boxes
+	// Local is for the directions in which the rank is its own neighbour.
+	Local layout.Shifts
 }
 
 // Plan needs the outlines of the arrays of all peers, which fit. Each box travels in the order of
@@ -43,7 +43,7 @@ func (b *Block) Plan(peers map[int][]Outline) (*Plan, error) {
 			var err error
 			from, to := b.Grid.Toward(b.Rank, d, 1), b.Grid.Toward(b.Rank, d, -1)
 			if from == b.Rank {
-				err = addCopy(&plan.Local[d.side()], a, i, source, ghosts, &mine[i])
+				err = addCopy(&plan.Local, a, i, source, ghosts, &mine[i])
 			} else if from != Outside {
 				err = receives.add(from, a, i, ghosts, &peers[from][i])
 			}
@@ -90,12 +90,12 @@ func cut(a layout.Array, box Box, order *Outline) (part layout.Layout, err error
 	return part, err
 }
 
-func addCopy(boxes *layout.Boxes, a *layout.Array, array int, from, to Box, order *Outline) error {
+func addCopy(shifts *layout.Shifts, a *layout.Array, array int, from, to Box, order *Outline) error {
 	asBytes := *a
 	asBytes.Swapped = false
 	part, err := cut(asBytes, from, order)
 	if err == nil {
-		boxes.Add(&part, array, a.Address, address(a, to)-part.Address)
+		shifts.Add(&part, array, a.Address, address(a, to)-part.Address)
 	}
 	return err
 }
@@ -119,7 +119,7 @@ func (m mailer) add(peer int, a *layout.Array, array int, box Box, order *Outlin
 	if message.Boxes.Bytes() == 0 {
 		message.Array = array
 	}
-	message.Boxes.Add(&part, array, a.Address, 0)
+	message.Boxes.Add(&part, array, a.Address)
 	return nil
 }
 

@@ -105,10 +105,15 @@ func (j *job) visit(b *Block, do func(cell *int32, number int32, ghostly int)) {
 	walk(0, a.Address, 0, true, 0)
 }
 
+func (j *job) origins(b *Block) uintptr {
+	table := j.take(unsafe.Sizeof(uintptr(0)))
+	*(*uintptr)(offheap.At(table)) = b.Arrays[0].Address
+	return table
+}
+
 func (j *job) cursor(b *Block, boxes *layout.Boxes) *layout.Cursor {
-	c, origin := new(layout.Cursor), j.take(unsafe.Sizeof(uintptr(0)))
-	*(*uintptr)(offheap.At(origin)) = b.Arrays[0].Address
-	c.SetBoxes(boxes, j.take(boxes.Footprint()), origin)
+	c := new(layout.Cursor)
+	c.SetBoxes(boxes, j.take(boxes.Footprint()), j.origins(b))
 	c.Rewind()
 	return c
 }
@@ -151,13 +156,9 @@ func (j *job) exchange(t *rapid.T) {
 				delete(queues, pair)
 			}
 		}
-		var pair [2]layout.Cursor
-		for side, boxes := range plans[rank].Local {
-			if boxes.Bytes() > 0 {
-				pair[side] = *j.cursor(b, &boxes)
-			}
-		}
-		layout.Shift(&pair)
+		local := &plans[rank].Local
+		shifter := local.Shifter(j.take(local.Footprint()), j.origins(b))
+		shifter.Run()
 	}
 	if len(queues) > 0 {
 		t.Fatal("some messages have no receive")
@@ -199,7 +200,7 @@ func TestSixAxesHaveFewPeers(t *testing.T) {
 	a := layout.Array{Address: 4096, Element: element.Int8, ElementBytes: 1, Shape: []int64{3, 3, 3, 3, 3, 3}, Strides: []int64{243, 81, 27, 9, 3, 1}}
 	b := Block{Grid: &g, Layers: &Layers{Lower: ones, Upper: ones, Axes: indices(MaxAxes)}, Arrays: []layout.Array{a}}
 	plan, err := b.Plan(map[int][]Outline{1: b.Outlines()})
-	if err != nil || len(b.Layers.Directions()) != 728 || len(plan.Sends) != 1 || len(plan.Receives) != 1 || plan.Local[0].Bytes() != 121 {
+	if err != nil || len(b.Layers.Directions()) != 728 || len(plan.Sends) != 1 || len(plan.Receives) != 1 || plan.Local.Bytes() != 242 {
 		t.Errorf("%+v, %v", plan, err)
 	}
 }

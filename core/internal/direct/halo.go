@@ -22,7 +22,7 @@ type Halo struct {
 	Displaced bool // some array is not the one that the halo was made on
 	Lends     bool // some window's provider must hear of a change of arrays
 
-	Local [2]layout.Cursor // for layout.Shift
+	Local layout.Shifter
 }
 
 // Form is what another array must have to take the place of one of a halo's.

@@ -5,7 +5,6 @@ import (
 	"unsafe"
 
 	"pmr/core/internal/element"
-	"pmr/core/internal/layout"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/ring"
 )
@@ -43,7 +42,7 @@ func HaloCall(t *Thread, handle Handle, op Op, arrays uintptr) Outcome {
 			t.post(member(at).Window)
 		}
 		e.Started, h.Pending = true, true
-		if layout.Shift(&h.Local); op == Post {
+		if h.Local.Run(); op == Post {
 			return t.leave(Done)
 		}
 	}
@@ -58,7 +57,7 @@ func HaloCall(t *Thread, handle Handle, op Op, arrays uintptr) Outcome {
 //
 //go:nosplit
 func (h *Halo) prepare(others *descriptors) bool {
-	if h.Pending || h.Local[0].Bytes+h.Local[1].Bytes > longCopy || Detour(atomic.LoadUint32(&h.Grid.detours))&Failed != 0 {
+	if h.Pending || h.Local.Bytes > longCopy || Detour(atomic.LoadUint32(&h.Grid.detours))&Failed != 0 {
 		return false
 	}
 	if others == nil && !h.Displaced {

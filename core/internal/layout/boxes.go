@@ -10,7 +10,6 @@ import (
 type box struct {
 	array     uintptr // an index into the table of addresses
 	offset    uintptr // of its first element from the array's
-	shift     uintptr
 	axisCount uintptr // at least 2, so a cursor that has entered it is never Plain
 	slab
 }
@@ -27,14 +26,14 @@ type Boxes struct {
 	bytes uintptr
 }
 
-// Add appends a part, which is not empty, of the array at origin. Shift moves it by distance.
-func (b *Boxes) Add(part *Layout, array int, origin, distance uintptr) {
+// Add appends a part, which is not empty, of the array at origin.
+func (b *Boxes) Add(part *Layout, array int, origin uintptr) {
 	axes := append([]axis(nil), part.axes[:part.axisCount]...)
 	for len(axes) < 2 {
 		axes = append(axes, axis{extent: 1})
 	}
 	head := box{
-		array: uintptr(array), offset: part.Address - origin, shift: distance, axisCount: uintptr(len(axes)),
+		array: uintptr(array), offset: part.Address - origin, axisCount: uintptr(len(axes)),
 		slab: slab{part.Bytes, part.runBytes, part.swapBytes, [2]axis(axes)},
 	}
 	b.words = append(b.words, (*[unsafe.Sizeof(head) / wordBytes]uintptr)(unsafe.Pointer(&head))[:]...)
@@ -55,7 +54,6 @@ type chain struct {
 	firstBox, nextBox uintptr // firstBox is 0 for a cursor on one array
 	leftInBox         uintptr
 	origins           uintptr // the table of the arrays' addresses
-	shift             uintptr // the current box's
 }
 
 // SetBoxes makes a new cursor walk boxes, as untyped bytes. It keeps the list at home, and looks
@@ -76,33 +74,16 @@ func (c *Cursor) SetBoxes(boxes *Boxes, home, origins uintptr) {
 //go:nosplit
 func (c *Cursor) Follow() { c.Address = c.locate(boxAt(c.firstBox)) }
 
-// shiftTurn is so short that the cache still holds the lines of one turn at the next.
-const shiftTurn = 4 << 10
-
-// Shift copies each box of two cursors to the place that was given with it. They take turns, since
-// the end of a row shares its cache line with the start of the next: of two opposite faces, the
-// second is then nearly free.
-//
-//go:nosplit
-func Shift(pair *[2]Cursor) {
-	pair[0].Rewind()
-	pair[1].Rewind()
-	for done := uintptr(0); done < max(pair[0].Bytes, pair[1].Bytes); done += shiftTurn {
-		for i := range pair {
-			if c := &pair[i]; done < c.Bytes {
-				c.Move(shift, 0, min(c.Bytes-done, shiftTurn))
-			}
-		}
-	}
-}
-
 //go:nosplit
 func boxAt(address uintptr) *box { return (*box)(offheap.At(address)) }
 
 //go:nosplit
-func (c *Cursor) locate(b *box) uintptr {
-	return *(*uintptr)(offheap.At(c.origins + b.array*wordBytes)) + b.offset
+func originOf(origins, array uintptr) uintptr {
+	return *(*uintptr)(offheap.At(origins + array*wordBytes))
 }
+
+//go:nosplit
+func (c *Cursor) locate(b *box) uintptr { return originOf(c.origins, b.array) + b.offset }
 
 // takeBox returns the next box if that is one slab of at most n bytes. Otherwise it enters it.
 //
@@ -110,7 +91,7 @@ func (c *Cursor) locate(b *box) uintptr {
 func (c *Cursor) takeBox(n uintptr) (*slab, uintptr) {
 	b := boxAt(c.nextBox)
 	c.nextBox += unsafe.Sizeof(box{}) + (b.axisCount-2)*axisBytes
-	if c.shift = b.shift; b.axisCount == 2 && b.bytes <= n {
+	if b.axisCount == 2 && b.bytes <= n {
 		return &b.slab, c.locate(b)
 	}
 	c.enter(b)

@@ -49,7 +49,7 @@ func TestRunsOfEveryLength(t *testing.T) {
 	}
 }
 
-// Each box is an array of its own, in its own slot of the memory. The last half of a slot is spare.
+// Each box is an array of its own, in its own slot of the memory.
 func TestBoxesMoveAsTheirArraysWouldInTurn(t *testing.T) {
 	const slotBytes = 2 << 20
 	memory, packedMemory, tables := arena(t), arena(t), arena(t)
@@ -61,7 +61,7 @@ func TestBoxesMoveAsTheirArraysWouldInTurn(t *testing.T) {
 		arrays := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) (d drawn) {
 			d.Array, d.first, d.dense = drawArray(t)
 			return d
-		}).Filter(func(d drawn) bool { return d.dense < slotBytes/2 }), 1, arenaBytes/slotBytes).Draw(t, "arrays")
+		}).Filter(func(d drawn) bool { return d.dense < slotBytes }), 1, arenaBytes/slotBytes).Draw(t, "arrays")
 		slices.SortStableFunc(arrays, func(a, b drawn) int { return cmp.Compare(b.Element.WordSize(), a.Element.WordSize()) })
 
 		var boxes Boxes
@@ -73,11 +73,10 @@ func TestBoxesMoveAsTheirArraysWouldInTurn(t *testing.T) {
 			if a.Address = elsewhere + uintptr(a.first); part.Set(&a.Array) != nil {
 				t.Fatal("the array was refused")
 			}
-			boxes.Add(&part, i, elsewhere, slotBytes/2)
+			boxes.Add(&part, i, elsewhere)
 			origins[i] = offheap.Address(memory[i*slotBytes:])
 			offsets = append(offsets, places(a.Array, int64(i*slotBytes)+a.first, 0)...)
 			clear(memory[i*slotBytes:][:a.dense+1])
-			clear(memory[i*slotBytes+slotBytes/2:][:a.dense+1])
 		}
 		var c Cursor
 		c.SetBoxes(&boxes, offheap.Address(tables[64:]), offheap.Address(tables))
@@ -101,12 +100,6 @@ func TestBoxesMoveAsTheirArraysWouldInTurn(t *testing.T) {
 		clear(packed)
 		if inFragments(Pack, packed); !bytes.Equal(packed, original) {
 			t.Fatal("packed wrongly")
-		}
-		Shift(&[2]Cursor{1: c})
-		for i, a := range arrays {
-			if slot := memory[i*slotBytes:]; !a.Swapped && !bytes.Equal(slot[:a.dense+1], slot[slotBytes/2:][:a.dense+1]) {
-				t.Fatalf("box %d was shifted wrongly", i)
-			}
 		}
 	})
 }

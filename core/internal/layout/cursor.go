@@ -9,7 +9,6 @@ const (
 	Unpack
 	// PackPastCache packs with stores that bypass the cache, where it can. The caller fences them.
 	PackPastCache
-	shift // from each box to another place in its array
 )
 
 // Cursor walks an array's bytes in index order, a piece at a time, or those of several boxes in
@@ -61,10 +60,7 @@ func (c *Cursor) Move(direction Direction, packed, n uintptr) {
 		}
 		row, plane := uintptr(s.axes[0].stride), uintptr(s.axes[1].stride)
 		to, toRow, toPlane := packed, s.runBytes, s.runBytes*s.axes[0].extent
-		switch direction {
-		case shift:
-			to, toRow, toPlane = array+c.shift, row, plane
-		case Unpack:
+		if direction == Unpack {
 			to, toRow, toPlane, array, row, plane = array, row, plane, to, toRow, toPlane
 		}
 		packed, n = packed+s.bytes, n-s.bytes

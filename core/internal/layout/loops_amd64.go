@@ -12,3 +12,8 @@ func copySlab(s *slab, to, toRow, toPlane, from, fromRow, fromPlane uintptr)
 //
 //go:noescape
 func streamSlab(s *slab, to, toRow, toPlane, from, fromRow, fromPlane uintptr)
+
+// copyTwins makes a shift that has a twin.
+//
+//go:noescape
+func copyTwins(s *shift, from uintptr)

@@ -7,3 +7,5 @@ const hasLoops = false
 func copySlab(_ *slab, _, _, _, _, _, _ uintptr) {}
 
 func streamSlab(_ *slab, _, _, _, _, _, _ uintptr) {}
+
+func copyTwins(_ *shift, _ uintptr) {}
