@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 COMPARISONS = {">=": operator.ge, "<=": operator.le, "<": operator.lt, ">": operator.gt}
+HEADINGS = ("Bytes", "Sites", "Others")  # in the order of the table
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Target:
 class Figure:
     value: float
     target: Target | None = None
-    size: int | None = None  # of the messages, in bytes
+    size: int | None = None  # of the messages in bytes, or of a block's edge in sites
 
     @property
     def missed(self) -> bool:
@@ -36,6 +37,13 @@ class Line:
     label: str
     figures: list[Figure] = field(default_factory=list)
     is_peer_detail: bool = False
+    by_blocks: bool = False  # its sizes are the edges of 4-D blocks
+
+    @property
+    def heading(self) -> str:
+        if self.by_blocks:
+            return "Sites"
+        return "Others" if self.figures[0].size is None else "Bytes"
 
 
 def median_ratio(numerators: Sequence[float], denominators: Sequence[float]) -> float:

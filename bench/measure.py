@@ -27,6 +27,7 @@ class Setup:
     shop: Workshop
     peers: Sequence[Peer]
     sizes: Sequence[int] | None  # None leaves them to each row
+    edges: Sequence[int]  # of the solvers' blocks
     seconds: float
     memory: str  # heap or pmr_alloc
     many_ranks: int  # of a large job
@@ -93,7 +94,7 @@ class Race:
     def measure(self, setup: Setup) -> list[Line]:
         return race_together([self], setup)
 
-    def run_job(self, setup: Setup, peer: Peer, cases: Sequence[Case]) -> list[Samples]:
+    def run_job(self, setup: Setup, peer: Peer, cases: Sequence[Case]) -> list[Any]:
         program = self.program(setup.shop, peer)
         seconds = setup.seconds * self.share_of_seconds
         # A race has a least number of rounds, so a very short one needs shorter blocks.
@@ -109,7 +110,7 @@ class Race:
         found = records(output)
         if [(record["row"], record["bytes"]) for record in found] != list(cases):
             raise Failure(f"{peer.launcher} did not run {self.name} as one job:\n{output[:2000]}")
-        return [with_best_form(record["seconds"]) for record in found]
+        return found
 
     def lines(self, races: Mapping[int, Mapping[str, Samples]]) -> list[Line]:
         ratio = Line(self.name, f"{self.title}: MPI / pmr")
@@ -134,8 +135,8 @@ def race_together(rows: Sequence[Race], setup: Setup) -> list[Line]:
     cases = [(row.name, size) for row in rows for size in row.sizes(setup)]
     races: dict[str, dict[int, dict[str, Samples]]] = defaultdict(lambda: defaultdict(dict))
     for peer in rows[0].peers(setup) if cases else ():
-        for (name, size), samples in zip(cases, rows[0].run_job(setup, peer, cases), strict=True):
-            races[name][size][peer.name] = samples
+        for (name, size), record in zip(cases, rows[0].run_job(setup, peer, cases), strict=True):
+            races[name][size][peer.name] = with_best_form(record["seconds"])
     return [line for row in rows if row.name in races for line in row.lines(races[row.name])]
 
 

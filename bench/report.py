@@ -35,14 +35,20 @@ def target_cell(line: Line) -> str:
     return f"{targets[0].comparison} {bounds}" if targets else ""
 
 
+def column_name(heading: str, size: int | None) -> str:
+    if size is None:
+        return "value"
+    return f"{size}^4" if heading == "Sites" else size_name(size)
+
+
 def grid(lines: Sequence[Line], indent: str) -> list[list[str]]:
-    """The table's cells. Lines without sizes use the first column, below a heading of their own."""
-    sizes = sorted({figure.size for line in lines for figure in line.figures if figure.size})
+    """The table's cells. Each kind of line has a heading of its own, which names its columns."""
     cells: list[list[str]] = []
-    for has_sizes, group in groupby(lines, lambda line: line.figures[0].size is not None):
-        columns: Sequence[int | None] = sizes if has_sizes else [None]
-        names = [f"{size_name(size) if size else 'value'} " for size in columns]
-        cells.append(["Bytes" if has_sizes else "Others", "target", *names])
+    for heading, grouped in groupby(lines, lambda line: line.heading):
+        group = list(grouped)
+        sizes = {figure.size for line in group for figure in line.figures}
+        columns = sorted(sizes, key=lambda size: size or 0)
+        cells.append([heading, "target", *(f"{column_name(heading, size)} " for size in columns)])
         for _, row in groupby(group, lambda line: line.row):
             for position, line in enumerate(row):
                 by_size = {figure.size: figure for figure in line.figures}

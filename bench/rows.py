@@ -5,6 +5,7 @@ from measure import MIB, OversubscribedRace, Race, RaceAgainstC, Row, ShortRace,
 from networks import OfiRace, TcpRace, TcpSweep
 from overheads import Allocations, ExactSum, Footprint, Memory, Start, StartMany
 from programs import c_race, fortran_race, ofi_race, python_race
+from solvers import EDGES, SolverRace
 
 LARGEST = 16 * MIB
 FEW_SIZES = (8, 256, 4096, 65536, MIB, LARGEST)
@@ -56,6 +57,8 @@ ROWS: tuple[Row, ...] = (
     RaceAgainstC("fortran-halo", "Fortran halo, exchange", fortran_race, {LARGEST: 1.1}),
     RaceAgainstC("fortran-halo-calls", "Fortran halo, 12 calls", fortran_race, {256: 1.1}),
     RaceAgainstC("fortran-allreduce", "Fortran allreduce", fortran_race, {LARGEST: 1.1}),
+    SolverRace("fortran-solver", "Fortran solver", fortran_race, {max(EDGES): 2}),
+    SolverRace("python-solver", "Python solver", python_race, {max(EDGES): 2}),
     OversubscribedRace("oversubscribed", "8 ranks on 2 cores", c_race, {8: 1.0}),
     TcpRace("tcp-halo", "TCP halo", c_race, {8: 1.4}),
     TcpSweep("tcp-allreduce", "TCP allreduce", c_race, {LARGEST: 1.0}),

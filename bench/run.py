@@ -16,12 +16,13 @@ from itertools import groupby
 from pathlib import Path
 
 import report
-from figures import Line
+from figures import HEADINGS, Line
 from jobs import Failure, log
 from measure import Row, Setup, ShortRace, race_together
 from peers import SYSTEM_PEERS, find_peer
 from programs import Workshop
 from rows import LARGEST, ROWS
+from solvers import EDGES
 
 
 def message_size(text: str) -> int:
@@ -60,6 +61,7 @@ def parse_options() -> argparse.Namespace:
     add = parser.add_argument
     add("--rows", nargs="+", choices=names, default=names, metavar="ROW", help=", ".join(names))
     add("--sizes", nargs="+", type=message_size, help="in bytes, as 8 or 4Ki or 1Mi")
+    add("--edges", nargs="+", type=int, choices=EDGES, default=EDGES, help="of the solvers' blocks")
     add(
         "--peers",
         nargs="+",
@@ -93,7 +95,8 @@ def prepare(options: argparse.Namespace, folder: Path) -> Setup:
     memory = "pmr_alloc" if options.pmr_alloc else "heap"
     sizes = sorted(set(options.sizes)) if options.sizes else None
     shop = Workshop(os.path.abspath(pmr), folder)
-    return Setup(shop, peers, sizes, options.seconds, memory, options.many_ranks)
+    edges = sorted(set(options.edges))
+    return Setup(shop, peers, sizes, edges, options.seconds, memory, options.many_ranks)
 
 
 def describe(setup: Setup) -> str:
@@ -120,8 +123,7 @@ def measure(setup: Setup, names: list[str]) -> list[Line]:
     for row in chosen:
         if all(line.row != row.name for line in lines):
             log.info("%s has none of these sizes or peers", row.name)
-    # Lines with sizes come first, under one heading.
-    lines.sort(key=lambda line: line.figures[0].size is None)
+    lines.sort(key=lambda line: HEADINGS.index(line.heading))
     if not lines:
         raise Failure("nothing was measured; choose other rows, sizes or peers")
     return lines

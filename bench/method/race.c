@@ -6,29 +6,47 @@
 
 #include "clock.h"
 #include "payload.h"
+#include "stopwatch.h"
 
 /* At 16 MiB a block is one iteration, and the time alone would allow too few for a steady median. */
 enum { FULLY_CHECKED_ITERATIONS = 2, MIN_ROUNDS = 24, MAX_ROUNDS = 1 << 14 };
 
+enum { WHOLE, COMMUNICATING, SUMMING, PARTS };
+static const char *const part_names[PARTS] = {"seconds", "communicating", "summing"};
+
 typedef struct {
   const contender *contender;
   long iterations;
-  double samples[MAX_ROUNDS];
+  double samples[MAX_ROUNDS][PARTS];
 } lane;
 
-/* Times one block, sizes the next, and returns the slowest rank's seconds for an iteration. */
-static double run_block(const race_plan *plan, lane *lane) {
-  const contender *contender = lane->contender;
-  double iterations = (double)lane->iterations;
+static const contender *runner;
+
+const contender *race_runner(void) { return runner; }
+
+void race_run(const contender *contender, long iterations) {
+  runner = contender;
   payload_select(contender->name, contender->on_pmr_buffers);
+  contender->repeat(iterations);
+}
+
+/* Notes the slowest rank's seconds for an iteration of one block, and sizes the next. */
+static void run_block(const race_plan *plan, lane *lane, size_t round) {
+  const contender *contender = lane->contender;
+  double iterations = (double)lane->iterations, *sample = lane->samples[round];
   /* The untimed lead-in brings the ranks into step, and the contender back into the caches. */
-  contender->repeat(lane->iterations / 16 + 1);
+  race_run(contender, lane->iterations / 16 + 1);
+  stopwatch_take();
   double start = now();
   contender->repeat(lane->iterations);
-  double each = plan->largest(now() - start) / iterations;
+  double each = sample[WHOLE] = plan->largest(now() - start) / iterations;
+  if (plan->has_laps) {
+    laps taken = stopwatch_take();
+    sample[COMMUNICATING] = plan->largest(taken.halos + taken.sums) / iterations;
+    sample[SUMMING] = plan->largest(taken.sums) / iterations;
+  }
   /* Limited both ways, so that one preempted or lucky block does not set the next one's length. */
   lane->iterations = (long)ceil(fmin(fmax(plan->block_seconds / each, iterations / 2), iterations * 4));
-  return each;
 }
 
 static void warm_up(const race_plan *plan, lane *lane) {
@@ -36,7 +54,7 @@ static void warm_up(const race_plan *plan, lane *lane) {
   lane->iterations = 1;
   do {
     previous = lane->iterations;
-    run_block(plan, lane);
+    run_block(plan, lane, 0);
   } while (lane->iterations > 2 * previous);
 }
 
@@ -46,15 +64,21 @@ static size_t whose_turn(size_t round, size_t position, size_t count) {
   return (round + (reversed ? count - 1 - position : position)) % count;
 }
 
-static void print(const race_plan *plan, const lane *lanes, size_t count, size_t rounds) {
-  printf("{\"row\": \"%s\", \"bytes\": %zu, \"seconds\": {", plan->row, plan->bytes);
+static void print_part(int part, const lane *lanes, size_t count, size_t rounds) {
+  printf(", \"%s\": {", part_names[part]);
   for (size_t k = 0; k < count; k++) {
     printf("%s\"%s\": [", k ? ", " : "", lanes[k].contender->name);
     for (size_t round = 0; round < rounds; round++)
-      printf("%s%.5g", round ? ", " : "", lanes[k].samples[round]);
+      printf("%s%.5g", round ? ", " : "", lanes[k].samples[round][part]);
     printf("]");
   }
-  printf("}}\n");
+  printf("}");
+}
+
+static void print(const race_plan *plan, const lane *lanes, size_t count, size_t rounds) {
+  printf("{\"row\": \"%s\", \"bytes\": %zu", plan->row, plan->bytes);
+  for (int part = WHOLE; part < (plan->has_laps ? PARTS : 1); part++) print_part(part, lanes, count, rounds);
+  printf("}\n");
   fflush(stdout);
 }
 
@@ -63,8 +87,7 @@ void race(const race_plan *plan, const contender *contenders, size_t count) {
   assert(count <= MAX_CONTENDERS);
   for (size_t k = 0; k < count; k++) {
     lanes[k].contender = &contenders[k];
-    payload_select(contenders[k].name, contenders[k].on_pmr_buffers);
-    contenders[k].repeat(FULLY_CHECKED_ITERATIONS);
+    race_run(&contenders[k], FULLY_CHECKED_ITERATIONS);
   }
   payload_sample();
   for (size_t k = 0; k < count; k++) warm_up(plan, &lanes[k]);
@@ -73,10 +96,8 @@ void race(const race_plan *plan, const contender *contenders, size_t count) {
   double start = now();
   do {
     for (size_t end = rounds + rounds_of_every_order; rounds < end; rounds++)
-      for (size_t position = 0; position < count; position++) {
-        lane *next = &lanes[whose_turn(rounds, position, count)];
-        next->samples[rounds] = run_block(plan, next);
-      }
+      for (size_t position = 0; position < count; position++)
+        run_block(plan, &lanes[whose_turn(rounds, position, count)], rounds);
   } while (rounds < MIN_ROUNDS ||
            (plan->largest(now() - start) < plan->seconds && rounds + rounds_of_every_order <= MAX_ROUNDS));
 

@@ -3,11 +3,14 @@
 #include <Python.h>
 
 #include "block.h"
+#include "lattice.h"
 #include "parts.h"
 #include "payload.h"
 #include "race.h"
 #include "slots.h"
+#include "stopwatch.h"
 
+static contender contenders[MAX_CONTENDERS];
 static PyObject *loops[MAX_CONTENDERS], *largest_function;
 
 /* The other ranks are inside the race too, so there is nobody to hand an exception to. */
@@ -24,17 +27,12 @@ static double largest(double value) {
   return value;
 }
 
-static void run_loop(PyObject *loop, long iterations) {
+static void run_loop(long iterations) {
   payload_write();
-  Py_DECREF(or_exit(PyObject_CallFunction(loop, "l", iterations)));
+  Py_DECREF(or_exit(PyObject_CallFunction(loops[race_runner() - contenders], "l", iterations)));
 }
 
-static void repeat_0(long iterations) { run_loop(loops[0], iterations); }
-static void repeat_1(long iterations) { run_loop(loops[1], iterations); }
-static void repeat_2(long iterations) { run_loop(loops[2], iterations); }
-static void repeat_3(long iterations) { run_loop(loops[3], iterations); }
-
-static PyObject *run_race(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static PyObject *run(PyObject *arguments, void (*method)(const race_plan *, const contender *, size_t)) {
   race_plan plan = {.largest = largest};
   Py_ssize_t bytes;
   int prints;
@@ -43,19 +41,42 @@ static PyObject *run_race(PyObject *Py_UNUSED(module), PyObject *arguments) {
                         &prints, &largest_function, &PyDict_Type, &by_name))
     return NULL;
   if (PyDict_Size(by_name) > MAX_CONTENDERS) return PyErr_Format(PyExc_ValueError, "too many contenders");
-  void (*const repeats[MAX_CONTENDERS])(long) = {repeat_0, repeat_1, repeat_2, repeat_3};
-  contender contenders[MAX_CONTENDERS];
   size_t count = 0;
   for (Py_ssize_t position = 0; PyDict_Next(by_name, &position, &name, &loop); count++) {
     const char *text = PyUnicode_AsUTF8(name);
     if (!text) return NULL;
     loops[count] = loop;
-    contenders[count] = (contender){text, repeats[count], strcmp(text, "pmr") == 0};
+    contenders[count] = (contender){text, run_loop, strcmp(text, "pmr") == 0};
   }
   plan.bytes = (size_t)bytes;
   plan.prints = prints;
-  race(&plan, contenders, count);
+  method(&plan, contenders, count);
   Py_RETURN_NONE;
+}
+
+static PyObject *run_race(PyObject *Py_UNUSED(module), PyObject *arguments) { return run(arguments, race); }
+
+static PyObject *race_solvers(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return run(arguments, lattice_race);
+}
+
+static PyObject *pose_lattice(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  int edge, rank, ranks;
+  Py_buffer diagonal, source;
+  if (!PyArg_ParseTuple(arguments, "iiiw*w*", &edge, &rank, &ranks, &diagonal, &source)) return NULL;
+  lattice_pose(edge, rank, ranks, diagonal.buf, source.buf);
+  PyBuffer_Release(&diagonal);
+  PyBuffer_Release(&source);
+  Py_RETURN_NONE;
+}
+
+static PyObject *check_lattice(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  double squared_residual;
+  Py_buffer solution;
+  if (!PyArg_ParseTuple(arguments, "dy*", &squared_residual, &solution)) return NULL;
+  bool converged = lattice_check(squared_residual, solution.buf);
+  PyBuffer_Release(&solution);
+  return PyBool_FromLong(converged);
 }
 
 /* Converts (heap array, pmr array). The caller keeps the arrays alive until the race ends. */
@@ -140,22 +161,26 @@ static PyObject *next_get(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(argum
 }
 
 /* METH_FASTCALL, since the interpreter has a short cut for that and none for METH_NOARGS. */
-static PyObject *turn(PyObject *Py_UNUSED(module), PyObject *const *Py_UNUSED(arguments),
-                      Py_ssize_t Py_UNUSED(count)) {
-  payload_check();
-  payload_write();
-  Py_RETURN_NONE;
-}
+#define IN_A_LOOP(name, statements)                                                         \
+  static PyObject *name(PyObject *Py_UNUSED(module), PyObject *const *Py_UNUSED(arguments), \
+                        Py_ssize_t Py_UNUSED(count)) {                                      \
+    statements;                                                                             \
+    Py_RETURN_NONE;                                                                         \
+  }
+#define FAST(function) (PyCFunction)(void (*)(void)) function, METH_FASTCALL
 
-static PyObject *check_get(PyObject *Py_UNUSED(module), PyObject *const *Py_UNUSED(arguments),
-                           Py_ssize_t Py_UNUSED(count)) {
-  slots_check_get();
-  Py_RETURN_NONE;
-}
+IN_A_LOOP(turn, payload_check(); payload_write())
+IN_A_LOOP(check_get, slots_check_get())
+IN_A_LOOP(start, stopwatch_start())
+IN_A_LOOP(end_halo, stopwatch_end_halo())
+IN_A_LOOP(end_sum, stopwatch_end_sum())
 
 static PyMethodDef functions[] = {
     {"race", run_race, METH_VARARGS,
      "race(row, bytes, seconds, block_seconds, prints, largest, {name: loop})"},
+    {"race_solvers", race_solvers, METH_VARARGS, "The same for loops that solve the lattice's problem."},
+    {"pose_lattice", pose_lattice, METH_VARARGS, "pose_lattice(edge, rank, ranks, diagonal, source)"},
+    {"check_lattice", check_lattice, METH_VARARGS, "check_lattice(squared residual, solution) -> converged"},
     {"add_send", add_send, METH_VARARGS, "add_send((heap array, pmr array), base, scale)"},
     {"add_receive", add_receive, METH_VARARGS, "add_receive((heap array, pmr array), base, scale)"},
     {"add_parts", add_parts, METH_VARARGS, "add_parts(pattern, in, out, counts, rank) -> calls in an iteration"},
@@ -165,9 +190,11 @@ static PyMethodDef functions[] = {
     {"check_puts", check_puts, METH_VARARGS, "check_puts(exposed array, filled slots)"},
     {"fill_for_gets", fill_for_gets, METH_O, "fill_for_gets((array in the window, array in the heap))"},
     {"next_get", next_get, METH_NOARGS, "The slot that the next get reads."},
-    {"check_get", (PyCFunction)(void (*)(void))check_get, METH_FASTCALL, "Checks what a get has read."},
-    {"turn", (PyCFunction)(void (*)(void))turn, METH_FASTCALL,
-     "Checks what was received, and writes what is sent next."},
+    {"check_get", FAST(check_get), "Checks what a get has read."},
+    {"turn", FAST(turn), "Checks what was received, and writes what is sent next."},
+    {"start", FAST(start), "Starts the stopwatch."},
+    {"end_halo", FAST(end_halo), "Stops it after a halo."},
+    {"end_sum", FAST(end_sum), "Stops it after a sum."},
     {NULL, NULL, 0, NULL},
 };
 

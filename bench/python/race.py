@@ -6,6 +6,7 @@ A row sets up one size and yields its contenders' loops by name, then frees its 
 from contextlib import ExitStack, contextmanager
 from itertools import cycle, islice, repeat
 
+import cg_row
 import grids
 import harness
 import one_sided
@@ -90,7 +91,7 @@ def allreduce_float(size):
 
 
 ROWS = {"python-halo": halo, "python-allreduce": allreduce_array, "python-float": allreduce_float}
-ROWS |= grids.ROWS | patterns.ROWS | one_sided.ROWS
+ROWS |= grids.ROWS | patterns.ROWS | one_sided.ROWS | cg_row.ROWS
 
 
 def largest(value):
@@ -101,4 +102,4 @@ with comm:
     for row, size in zip(cases[::2], map(int, cases[1::2]), strict=True):
         with ROWS[row](size) as loops:
             plan = row, size, float(seconds), float(block_seconds), rank == 0, largest
-            harness.race(*plan, loops)
+            (harness.race_solvers if row in cg_row.ROWS else harness.race)(*plan, loops)

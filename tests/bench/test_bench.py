@@ -57,7 +57,7 @@ def test_every_row_runs_and_is_reported(run, load, tmp_path):
         assert all(figure["label"] in table for figure in judged)
     assert re.search(r"^Bytes +target +8 +20000$", text, re.MULTILINE)
     table = [line for line in markdown.read_text().splitlines() if line.startswith("|")]
-    assert {line.count("|") for line in table} == {5}
+    assert {line.count("|") for line in table} == {7}
 
 
 def test_descriptors_and_memory_follow_the_peers_not_the_job(run, kept):
@@ -176,6 +176,7 @@ def test_each_size_has_its_target(load, row, size, met, missed):
         (("--sizes", "32Mi"), "from 8 to 16Mi"),
         (("--seconds", "nan"), "not a number of seconds"),
         (("--many-ranks", "2"), "from 3 to 4096"),
+        (("--edges", "3"), "invalid choice"),
         (("--rows", "hallo"), "invalid choice"),
         (("--json", "missing/figures.json"), "cannot write"),
         (("--peers", "missing"), "missing/bin/mpicc"),
