@@ -2,8 +2,9 @@
 # PYTHON=python3.12 chooses the interpreter.
 
 N = 2
+export DIST = dist
 
-.PHONY: run test soak lint bench go clean
+.PHONY: run test soak lint bench wheel abi go clean
 .NOTPARALLEL:
 
 run:
@@ -20,6 +21,12 @@ lint:
 
 bench:
 	@scripts/bench.sh $(BENCH)
+
+wheel:
+	@scripts/wheel.sh "$$DIST" $(PYTHONS)
+
+abi:
+	@bash -c '. scripts/setup.sh && need_system && need_pmr && need_python_packages test && python tests/abi/abi_list.py'
 
 go:
 	@bash -c '. scripts/setup.sh && need_system && need_go && echo "Go is $$(command -v go)"'

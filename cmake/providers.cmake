@@ -5,23 +5,31 @@ include(CheckCSourceCompiles)
 
 option(PMR_VERBS "Build the verbs provider, if the headers of libibverbs are found" ON)
 option(PMR_OFI "Build the ofi provider, if the headers of libfabric are found" ON)
+option(PMR_ALL_PROVIDERS "Fail rather than leave a provider out" OFF)
 
 set(provider_tags "")
 set(provider_flags "")
+
+function(leave_out level tag)
+  if(PMR_ALL_PROVIDERS)
+    message(FATAL_ERROR "PMR_ALL_PROVIDERS is on, but provider ${tag} would be left out, since " ${ARGN})
+  endif()
+  message(${level} "Provider ${tag}: left out, since " ${ARGN})
+endfunction()
 
 # new_enough is a constant expression in C.
 function(find_provider tag header new_enough packages)
   string(TOUPPER "PMR_${tag}" switch)
   if(NOT ${switch})
-    message(STATUS "Provider ${tag}: left out, since ${switch} is off")
+    leave_out(STATUS ${tag} "${switch} is off")
     return()
   endif()
 
   find_path(${switch}_INCLUDE_DIR "${header}" HINTS ENV CPATH ENV C_INCLUDE_PATH DOC "The folder that holds ${header}")
   set(folder "${${switch}_INCLUDE_DIR}")
   if(NOT folder)
-    message(NOTICE "Provider ${tag}: left out, since ${header} was not found. "
-                   "Install ${packages} or set ${switch}_INCLUDE_DIR, and run cmake again.")
+    leave_out(NOTICE ${tag} "${header} was not found. "
+              "Install ${packages} or set ${switch}_INCLUDE_DIR, and run cmake again.")
     return()
   endif()
 
@@ -34,9 +42,9 @@ function(find_provider tag header new_enough packages)
   set(usable "${header_compiles}")
   unset(header_compiles CACHE)
   if(NOT usable)
-    message(NOTICE "Provider ${tag}: left out, since ${header} in ${folder} is too old or does not compile. "
-                   "Install ${packages} or set ${switch}_INCLUDE_DIR, and run cmake again.")
     unset(${switch}_INCLUDE_DIR CACHE)
+    leave_out(NOTICE ${tag} "${header} in ${folder} is too old or does not compile. "
+              "Install ${packages} or set ${switch}_INCLUDE_DIR, and run cmake again.")
     return()
   endif()
 

@@ -106,8 +106,8 @@ missing_packages() {
     ofi) has_header cc rdma/fabric.h || echo libfabric-dev ;;
     iproute2) not_installed iproute2 ;;
     testbeds)
-      not_installed busybox-static cpio ibverbs-providers iproute2 kmod qemu-system-x86 strace \
-        libpmix-dev "${daemon_partners[@]}"
+      not_installed bubblewrap busybox-static cpio ibverbs-providers iproute2 kmod qemu-system-x86 \
+        strace libpmix-dev "${daemon_partners[@]}"
       ;;
     python)
       local name
@@ -163,15 +163,19 @@ need_python_packages() {
   done
 }
 
-# need_conda NAME SPEC: a program from conda-forge, in build/NAME, which goes on PATH.
+# conda_folder NAME SPEC...: packages from conda-forge, in build/NAME.
+conda_folder() {
+  is_stamped "$1" "${*:2}" && [[ -d build/$1 ]] && return
+  need_python_packages conda
+  step "Installing ${*:2} from conda-forge in build/$1"
+  rm -rf "build/$1" "$venv/$1.stamp"
+  python scripts/conda_install.py "$PWD/build/$1" "${@:2}"
+  stamp "$1" "${*:2}"
+}
+
+# As conda_folder, for programs, which go on PATH.
 need_conda() {
-  if ! is_stamped "$1" "$2" || [[ ! -d build/$1 ]]; then
-    need_python_packages conda
-    step "Installing $2 from conda-forge in build/$1"
-    rm -rf "build/$1"
-    python scripts/conda_install.py "$PWD/build/$1" "$2"
-    stamp "$1" "$2"
-  fi
+  conda_folder "$@"
   export PATH=$PWD/build/$1/bin:$PATH
 }
 
@@ -215,22 +219,31 @@ need_go() {
   at_least "$(installed_go_version)" "$go_version" || use_own_go
 }
 
-# Installs this checkout in the environment, if a source has changed since the last time.
-need_pmr() {
-  local sources
-  need_go
-  need_python_packages build
-  # Headers that have appeared since add a provider.
-  sources=$(go version && missing_packages verbs && missing_packages ofi && echo "${CMAKE_ARGS-}" &&
+# Prints all that a build depends on. Headers that have appeared since the last one add a provider.
+pmr_sources() {
+  go version && missing_packages verbs && missing_packages ofi && echo "${CMAKE_ARGS-}" &&
     find cbind cmake core fortran python CMakeLists.txt go.mod go.sum pyproject.toml setup.py \
       \( -name __pycache__ -o -name '*.egg-info' \) -prune -o -type f -print0 |
-    sort -z | xargs -0 sha256sum)
-  is_stamped pmr "$sources" && [[ -x $venv/bin/pmr ]] && return
-  step "Building pmr and installing it in build/venv"
+    sort -z | xargs -0 sha256sum
+}
+
+# install_pmr PATH: from this checkout, or from its wheel.
+install_pmr() {
+  local sources
+  sources=$(pmr_sources)
   rm -f "$venv/pmr.stamp"
   python -m pip install --quiet --disable-pip-version-check --no-build-isolation --no-deps \
-    --force-reinstall .
+    --force-reinstall "$1"
   stamp pmr "$sources"
+}
+
+# Installs this checkout in the environment, if a source has changed since the last time.
+need_pmr() {
+  need_go
+  need_python_packages build
+  is_stamped pmr "$(pmr_sources)" && [[ -x $venv/bin/pmr ]] && return
+  step "Building pmr and installing it in build/venv"
+  install_pmr .
 }
 
 # Builds everything in build/cmake, with warnings as errors.

@@ -2,6 +2,7 @@
 # Runs every test. QUICK=1 leaves out those that are marked slow, and the bindings' second pass.
 . "$(dirname "$0")/setup.sh"
 . scripts/asan.sh
+. scripts/manylinux.sh
 
 go_tests() {
   step "go test"
@@ -43,8 +44,8 @@ meanwhile go_tests
 
 need_system c++ fortran git pkg-config openmpi mpich testbeds
 need_daemons
-need_pmr
-need_python_packages test
+need_pmr_from_wheel
+need_python_packages test conda
 fuzz
 step "ctest"
 build_with_cmake
@@ -55,7 +56,7 @@ rejoin
 unset PYTHONDONTWRITEBYTECODE
 programs=$PWD/build/test-programs
 rm -rf "$programs"
-run_pytest pytest "${QUICK:+ and not slow}"
+run_pytest pytest "${QUICK:+ and not slow}" ${QUICK:+--cmake-build=build/cmake}
 PMR_DIRECT=0 run_pytest "pytest with PMR_DIRECT=0" " and not once${QUICK:+ and not slow}" ${QUICK:+--ignore=tests/python --ignore=tests/fortran}
 
 step "pytest under AddressSanitizer"

@@ -24,7 +24,7 @@ STRICT = ("-O2", "-g", "-Wall", "-Wextra", "-Werror")
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 # The tests of one of these folders share a set-up, so one worker runs them all.
-WHOLE_FOLDERS = ("launch",)
+WHOLE_FOLDERS = ("launch", "packaging")
 # The longest groups start first, so that the workers end together.
 LONGEST = ("guest", "launch", "packaging", "bench", "fortran", "network", "compat", "shmem")
 
@@ -34,6 +34,11 @@ def pytest_addoption(parser):
         "--programs",
         type=Path,
         help="a folder in which several runs on the same sources share their compiled programs",
+    )
+    parser.addoption(
+        "--cmake-build",
+        type=Path,
+        help="a finished CMake build of these sources, to install instead of a new one",
     )
     parser.addoption("--asan", action="store_true", help="the pmr on PATH was built with PMR_ASAN")
     parser.addoption("--soak", action="store_true", help="the long counts, as in `make soak`")

@@ -1,6 +1,8 @@
-"""A copy of the sources, and a machine that has only Go and a C compiler to build it with."""
+"""What `make wheel` gives; a copy of the sources; a machine with only Go and a C compiler."""
 
+import functools
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -48,3 +50,18 @@ def only_tools(tmp_path_factory):
         return {"PATH": folder, "CPATH": folder, "CC": shutil.which("cc"), **unset}
 
     return variables
+
+
+@pytest.fixture(scope="session")
+def make_wheel(run, spaced_folder):
+    """make_wheel(python=""): the sdist and the wheel. `make test` has built this Python's already."""
+
+    @functools.cache
+    def make(python=""):
+        folder = spaced_folder("dist")
+        settings = (f"DIST={folder}", f"PYTHONS={python}", f"PYTHON={sys.executable}")
+        run("make", "-C", ROOT, "wheel", *settings, env={"PYTHONPATH": None}, timeout=900)
+        (sdist,), (wheel,) = folder.glob("*.tar.gz"), folder.glob("*.whl")
+        return {"sdist": sdist, "wheel": wheel}
+
+    return make

@@ -33,12 +33,17 @@ def cmake_build(run, copy_sources, spaced_folder, only_tools):
 
 
 @pytest.fixture(scope="module")
-def prefix(run, cmake_build, spaced_folder):
-    sources, folder, _ = cmake_build()
+def prefix(run, cmake_build, spaced_folder, pytestconfig):
     first = spaced_folder("first")
-    run("cmake", "--install", folder, "--prefix", first)
-    shutil.rmtree(sources)
-    shutil.rmtree(folder)
+    if finished := pytestconfig.getoption("cmake_build"):
+        run("cmake", "--install", finished, "--prefix", first)
+        for extension in first.glob("*.so"):  # Python's, which only a wheel ships
+            extension.unlink()
+    else:
+        sources, folder, _ = cmake_build()
+        run("cmake", "--install", folder, "--prefix", first)
+        shutil.rmtree(sources)
+        shutil.rmtree(folder)
     return first.rename(spaced_folder("moved") / "prefix")
 
 
@@ -104,10 +109,10 @@ def test_installed_files(prefix):
 
 
 def test_no_file_names_the_place_of_the_build(prefix, tmp_path_factory):
-    place = bytes(tmp_path_factory.getbasetemp())
-    assert [
-        path for path in prefix.rglob("*") if path.is_file() and place in path.read_bytes()
-    ] == []
+    files = [path for path in prefix.rglob("*") if path.is_file()]
+    sources = HERE.parents[1]
+    for place in tmp_path_factory.getbasetemp(), sources / "cbind", sources / "build":
+        assert [path for path in files if bytes(place) in path.read_bytes()] == []
 
 
 def test_soname_and_dependencies(run, prefix):
@@ -266,6 +271,21 @@ def test_configuring_says_why_a_provider_is_left_out(run, tmp_path):
     assert "is too old" in said(own)
     header.write_text("#define FI_MAJOR_VERSION 2\n#define FI_MINOR_VERSION 0\n")
     assert f"ofi: built with {header}" in said(own)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (NO_HEADERS, "verbs would be left out, since infiniband/verbs.h was not found. Install"),
+        (["-DPMR_OFI=OFF"], "ofi would be left out, since PMR_OFI is off"),
+    ],
+    ids=["no headers", "turned off"],
+)
+def test_a_build_of_all_providers_fails_without_one(run, tmp_path, options, cause):
+    command = ("cmake", "-DPMR_ALL_PROVIDERS=ON", *options, HERE.parents[1])
+    result = run(*command, cwd=tmp_path, check=False)
+    assert result.returncode != 0
+    assert cause in " ".join(result.stderr.split())
 
 
 @pytest.mark.parametrize("version", [None, "1.9.7", "1.19.8"])

@@ -1,4 +1,4 @@
-"""pip installs from a wheel, an sdist and a git URL, used with the sources gone."""
+"""pip installs from the wheel, the sdist, a checkout and a git URL, used with the sources gone."""
 
 import os
 import re
@@ -7,7 +7,7 @@ import shutil
 import signal
 import sys
 import sysconfig
-import zipfile
+import tarfile
 from pathlib import Path
 
 import pytest
@@ -38,16 +38,23 @@ def build_variables(only_tools):
 
 
 @pytest.fixture(scope="module")
-def archives(run, copy_sources, spaced_folder, build_variables):
-    """A wheel and an sdist, each made from a checkout that holds output of earlier builds."""
-    sources, folder = copy_sources(), spaced_folder("archive")
-    for name in STALE_FILES:
-        (sources / name).parent.mkdir(parents=True, exist_ok=True)
-        (sources / name).write_text("stale")
-    build = (sys.executable, "-m", "build", "--sdist", "--wheel", "--outdir", folder, sources)
-    run(*build, env=build_variables, timeout=BUILD_SECONDS)
-    shutil.rmtree(sources)
-    return {"wheel": next(folder.glob("*.whl")), "sdist": next(folder.glob("*.tar.gz"))}
+def used_checkout(run, copy_sources):
+    """used_checkout(): a repository that holds output of earlier builds."""
+
+    def make():
+        sources = copy_sources()
+        for name in (".gitignore", ".golangci.yml"):
+            shutil.copy(HERE.parents[1] / name, sources)
+        for name in STALE_FILES:
+            (sources / name).parent.mkdir(parents=True, exist_ok=True)
+            (sources / name).write_text("stale")
+        git = ("git", "-C", sources, "-c", "user.name=test", "-c", "user.email=test@example.org")
+        run(*git, "init")
+        run(*git, "add", ".")
+        run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Add the sources")
+        return sources
+
+    return make
 
 
 @pytest.fixture(scope="module")
@@ -63,23 +70,26 @@ def install(run, spaced_folder, build_variables):
 
 
 @pytest.fixture(scope="module")
-def from_wheel(install, archives):
-    return install(archives["wheel"])
+def from_wheel(install, make_wheel):
+    return install(make_wheel()["wheel"])
 
 
 @pytest.fixture(scope="module")
-def from_sdist(install, archives):
-    return install(archives["sdist"])
+def from_sdist(install, make_wheel):
+    return install(make_wheel()["sdist"])
 
 
 @pytest.fixture(scope="module")
-def from_git(run, install, copy_sources):
-    sources = copy_sources()
-    shutil.copy(HERE.parents[1] / ".gitignore", sources)
-    git = ("git", "-C", sources, "-c", "user.name=test", "-c", "user.email=test@example.org")
-    run(*git, "init")
-    run(*git, "add", ".")
-    run(*git, "commit", "--no-gpg-sign", "--no-verify", "-m", "Add the sources")
+def from_checkout(install, used_checkout):
+    sources = used_checkout()
+    folder = install(sources)
+    shutil.rmtree(sources)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def from_git(install, used_checkout):
+    sources = used_checkout()
     folder = install(f"git+{sources.as_uri()}")
     shutil.rmtree(sources)
     return folder
@@ -88,7 +98,7 @@ def from_git(run, install, copy_sources):
 @pytest.fixture(
     params=[
         "from_wheel",
-        *(pytest.param(x, marks=pytest.mark.slow) for x in ("from_sdist", "from_git")),
+        *(pytest.param(f"from_{x}", marks=pytest.mark.slow) for x in ("sdist", "checkout", "git")),
     ]
 )
 def environment(request):
@@ -143,12 +153,30 @@ def test_find_package_in_the_environment(run, from_wheel, tmp_path):
     assert run(tmp_path / "ring").stdout == "1 ranks, sum 0\n"
 
 
-def test_no_stale_output_is_packaged(run, archives):
-    with zipfile.ZipFile(archives["wheel"]) as wheel:
-        names = wheel.namelist()
-    names += run("tar", "-tf", archives["sdist"]).stdout.splitlines()
-    assert "pmr/lib/libpmr_core.so" in names
-    assert not {Path(name).name for name in names} & {Path(name).name for name in STALE_FILES}
+def test_a_fortran_project_outside_the_checkout(run, from_wheel, spaced_folder):
+    pmr = from_wheel / "bin/pmr"
+    prefix = run(pmr, "config", "--prefix").stdout.rstrip("\n")
+    project = shutil.copytree(HERE / "fortran_project", spaced_folder("project") / "total")
+    run("cmake", "-B", "build", f"-DCMAKE_PREFIX_PATH={prefix}", cwd=project)
+    run("cmake", "--build", "build", cwd=project, timeout=BUILD_SECONDS)
+    assert run(pmr, "run", "-n", 3, project / "build/total").stdout == "sum 3 in 32 bits\n"
+    assert str(package_of(from_wheel)) in run("ldd", project / "build/total").stdout
+
+
+def test_the_sdist_holds_every_source_and_nothing_else(run, used_checkout, tmp_path):
+    sources = used_checkout()
+    run(sys.executable, "-m", "build", "--sdist", "--no-isolation", "-o", tmp_path, sources)
+    with tarfile.open(next(tmp_path.glob("*.tar.gz"))) as sdist:
+        packed = {item.name.partition("/")[2] for item in sdist if item.isfile()}
+    packed = {name for name in packed if ".egg-info/" not in name} - {"PKG-INFO", "setup.cfg"}
+    tracked = run("git", "-C", sources, "ls-files", "-z").stdout.rstrip("\0").split("\0")
+    assert packed == set(tracked) - {".gitignore"}
+
+
+def test_no_stale_output_is_installed(environment):
+    names = {path.name for path in package_of(environment).rglob("*")}
+    assert "libpmr_core.so" in names
+    assert not names & {Path(name).name for name in STALE_FILES}
 
 
 def test_extension_finds_the_library_beside_it(run, from_wheel):
@@ -158,10 +186,10 @@ def test_extension_finds_the_library_beside_it(run, from_wheel):
     assert "libpython" not in dynamic
 
 
-def test_every_part_has_the_header_version(run, archives, from_wheel):
+def test_every_part_has_the_header_version(run, make_wheel, from_wheel):
     header = (package_of(from_wheel) / "include/pmr.h").read_text()
     version = re.search(r'#define PMR_VERSION "(.+)"', header)[1]
-    assert archives["wheel"].name.startswith(f"pmr_hpc-{version}-")
+    assert make_wheel()["wheel"].name.startswith(f"pmr_hpc-{version}-")
     assert version in run(from_wheel / "bin/pmr", "info").stdout
     pkg_config = {"PKG_CONFIG_PATH": package_of(from_wheel) / "lib/pkgconfig"}
     assert run("pkg-config", "--modversion", "pmr", env=pkg_config).stdout == f"{version}\n"
