@@ -30,21 +30,29 @@ void race_run(const contender *contender, long iterations) {
   contender->repeat(iterations);
 }
 
+/* For laps. The larger would be that of the rank which computes faster, and so has to wait. */
+static double mean_of_two_ranks(const race_plan *plan, double value) {
+  double larger = plan->largest(value), smaller = -plan->largest(-value);
+  return (larger + smaller) / 2;
+}
+
 /* Notes the slowest rank's seconds for an iteration of one block, and sizes the next. */
 static void run_block(const race_plan *plan, lane *lane, size_t round) {
   const contender *contender = lane->contender;
   double iterations = (double)lane->iterations, *sample = lane->samples[round];
   /* The untimed lead-in brings the ranks into step, and the contender back into the caches. */
   race_run(contender, lane->iterations / 16 + 1);
-  stopwatch_take();
+  if (plan->has_laps) stopwatch_take();
   double start = now();
   contender->repeat(lane->iterations);
-  double each = sample[WHOLE] = plan->largest(now() - start) / iterations;
+  double seconds = now() - start;
   if (plan->has_laps) {
     laps taken = stopwatch_take();
-    sample[COMMUNICATING] = plan->largest(taken.halos + taken.sums) / iterations;
-    sample[SUMMING] = plan->largest(taken.sums) / iterations;
+    seconds -= taken.readings;
+    sample[COMMUNICATING] = mean_of_two_ranks(plan, taken.halos + taken.sums) / iterations;
+    sample[SUMMING] = mean_of_two_ranks(plan, taken.sums) / iterations;
   }
+  double each = sample[WHOLE] = plan->largest(seconds) / iterations;
   /* Limited both ways, so that one preempted or lucky block does not set the next one's length. */
   lane->iterations = (long)ceil(fmin(fmax(plan->block_seconds / each, iterations / 2), iterations * 4));
 }

@@ -20,17 +20,18 @@ def kept(tmp_path_factory):
     return tmp_path_factory.mktemp("programs")
 
 
-def test_both_solvers_converge_over_mpi_and_pmr(run, kept, tmp_path):
-    rows, path = ("--rows", "fortran-solver", "python-solver"), tmp_path / "figures.json"
-    text = run(*COMMAND, *rows, "--keep", kept, "--json", path, timeout=400).stdout
+@pytest.mark.parametrize(
+    "row", ["python-solver", pytest.param("fortran-solver", marks=pytest.mark.slow)]
+)
+def test_the_solver_converges_over_mpi_and_pmr(run, kept, tmp_path, row):
+    path = tmp_path / "figures.json"
+    text = run(*COMMAND, "--rows", row, "--keep", kept, "--json", path, timeout=400).stdout
     assert re.search(r"^Sites +target +2\^4$", text, re.MULTILINE)
-    assert "of 2 targets met" in text
-    figures = json.loads(path.read_text())["figures"]
-    for row in rows[1:]:
-        times = {f["label"]: f["value"] for f in figures if f["row"] == row}
-        parts = ("sums alone", "communication", "whole iteration")
-        sums, communication, whole = (times[f"{part}: pmr, us"] for part in parts)
-        assert 0 < sums <= communication <= whole
+    assert "of 1 targets met" in text
+    times = {figure["label"]: figure["value"] for figure in json.loads(path.read_text())["figures"]}
+    parts = ("sums alone", "communication", "whole iteration")
+    sums, communication, whole = (times[f"{part}: pmr, us"] for part in parts)
+    assert 0 < sums <= communication <= whole
 
 
 def test_one_wrong_bit_fails_the_run(run, compile_c, kept):
