@@ -246,10 +246,10 @@ need_pmr() {
   install_pmr .
 }
 
-# Builds everything in build/cmake, with warnings as errors.
+# Builds in build/cmake, with warnings as errors. It leaves out what gopy generates, which need_pmr builds.
 build_with_cmake() {
   need_python_packages build
   cmake -S . -B build/cmake -GNinja --log-level=WARNING -DPMR_WERROR=ON -DPMR_PYTHON=ON \
-    -DPython_EXECUTABLE="$venv/bin/python" -DGO_EXECUTABLE="$(command -v go)"
+    -DPMR_GOPY=OFF -DPython_EXECUTABLE="$venv/bin/python" -DGO_EXECUTABLE="$(command -v go)"
   cmake --build build/cmake -- --quiet
 }

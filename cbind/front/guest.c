@@ -9,18 +9,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "chain.h"
 #include "float_mode.h"
 #include "front.h"
-
-/* What the Go runtime reserves, with its threads' stacks and malloc arenas. Short of it, Go dies. */
-#define GO_ADDRESS_SPACE ((size_t)3 << 30)
+#include "host_state.h"
 
 /* After each call, Go's monitor thread wakes every 20 microseconds for a while, on the rank's own
  * core. Go's threads inherit this timer slack, in nanoseconds, which makes that ten times rarer. */
@@ -102,49 +98,8 @@ __attribute__((destructor)) static void leave_launcher(void) {
 void front_finalize_first(void) { on_exit(finalize_at_exit, NULL); }
 
 static int check_address_space(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_AS, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY) return PMR_SUCCESS;
-  void *room = mmap(NULL, GO_ADDRESS_SPACE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (room == MAP_FAILED)
-    return front_fail(PMR_ERR_SYSTEM, "pmr reserves %zu MiB of address space, though it uses little memory, "
-                      "and ulimit -v of %llu MiB leaves less; raise it",
-                      GO_ADDRESS_SPACE >> 20, (unsigned long long)limit.rlim_cur >> 20);
-  munmap(room, GO_ADDRESS_SPACE);
-  return PMR_SUCCESS;
-}
-
-static sigset_t block_signals(void) {
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_BLOCK, &all, &before);
-  return before;
-}
-
-/* What loading Go changes in the process, and the program gets back. */
-typedef struct host_state {
-  struct sigaction handlers[NSIG];
-  struct rlimit descriptors;
-} host_state;
-
-/* Go needs SIGURG. It unblocks the others on its own threads, so their handlers keep the
- * SA_ONSTACK that it adds. */
-static int stays_with_go(int number) {
-  return number == SIGURG || number == SIGCHLD || number == SIGPROF || number == SIGRTMIN;
-}
-
-static void save(host_state *state) {
-  for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &state->handlers[number]);
-  getrlimit(RLIMIT_NOFILE, &state->descriptors);
-}
-
-static void restore(const host_state *state) {
-  for (int number = 1; number < NSIG; number++) {
-    struct sigaction now; /* setting one that is unchanged could discard a pending signal */
-    if (!stays_with_go(number) && sigaction(number, NULL, &now) == 0 &&
-        (now.sa_handler != state->handlers[number].sa_handler || now.sa_flags != state->handlers[number].sa_flags))
-      sigaction(number, &state->handlers[number], NULL);
-  }
-  setrlimit(RLIMIT_NOFILE, &state->descriptors);
+  go_complaint why;
+  return lacks_room_for_go(why) ? front_fail(PMR_ERR_SYSTEM, "%s", why) : PMR_SUCCESS;
 }
 
 /* Go's threads inherit a full signal mask, so the program's handlers run on its own threads. */
@@ -153,7 +108,7 @@ static int load(void) {
   char path[sizeof folder + sizeof "/libpmr_core.so"];
   snprintf(path, sizeof path, "%s/libpmr_core.so", folder);
 
-  save(&state);
+  save_host_state(&state);
   sigset_t mask = block_signals();
   float_mode mode = float_mode_enter();
   unsigned long slack = (unsigned long)prctl(PR_GET_TIMERSLACK, 0UL, 0UL, 0UL, 0UL);
@@ -168,7 +123,7 @@ static int load(void) {
     sockets = (const core_sockets *)greeting.result;
   }
   float_mode_set(mode);
-  restore(&state);
+  restore_host_state(&state);
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
 
   if (!found) return front_fail(PMR_ERR_SYSTEM, "cannot load pmr's core, which belongs beside libpmr.so.1: %s", dlerror());

@@ -136,6 +136,9 @@ func (j *job) forward(signal syscall.Signal) {
 		} else if time.Since(j.requestAt) > repeatTime {
 			j.kill()
 		}
+	case signal == unix.SIGKILL:
+		j.requestEnd(signal)
+		j.kill()
 	case signal == unix.SIGTSTP:
 		j.suspend()
 	case signal == unix.SIGCONT:

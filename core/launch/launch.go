@@ -51,8 +51,9 @@ type Options struct {
 	// Survive lets the job go on without ranks that fail, and without hosts that are lost.
 	Survive bool
 
-	Unbound     bool // leave the ranks on all the allowed CPUs
-	CPUsPerRank int  // 0 divides the allowed cores, if there are enough
+	Unbound     bool  // leave the ranks on all the allowed CPUs
+	CPUsPerRank int   // 0 divides the allowed cores, if there are enough
+	CPUs        []int // those that are allowed on this host; nil is this process's
 
 	// Recorders add their tools to PMR_TOOLS, and get the tools' records however the job ends.
 	Recorders []records.Recorder
@@ -60,10 +61,22 @@ type Options struct {
 	Stdin          *os.File  // for rank 0; nil is empty
 	Stdout, Stderr io.Writer // the two may be written to at the same time
 
+	// Reply, if set, gives each rank a third output, as its descriptor 3. Any goroutine may call it.
+	Reply func(rank int) io.WriteCloser
+
 	// Signals are passed on to the ranks. SIGINT, SIGTERM, SIGHUP and SIGQUIT ask the job to end,
 	// and SIGKILL follows after KillAfter or on a second request. SIGTSTP also stops this process.
+	// SIGKILL ends the job at once.
 	Signals   <-chan os.Signal
 	KillAfter time.Duration
+}
+
+// Follow places the ranks as the plan says.
+func (o *Options) Follow(plan hosts.Plan) {
+	o.Ranks, o.Slurm, o.Hosts = plan.Ranks, plan.Slurm, plan.Shares
+	if plan.OnlyHere() {
+		o.Hosts = nil
+	}
 }
 
 // The statuses of failures that are not a rank's own.

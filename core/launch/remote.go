@@ -85,7 +85,7 @@ func (t team) Serve(agent int, conn io.ReadWriteCloser, isReady func()) error {
 	j, s, order := t.job, t.job.agents[agent], t.order
 	l := link.New(conn, link.Config{
 		Patience: j.patience, Meter: &j.meter,
-		Accept: func(stream int) io.WriteCloser { return j.sinks.Source(message.IsStderr(stream)) },
+		Accept: j.destination,
 	})
 	if order.Job.Ranks = s.Ranks; hasChildren(agent, len(j.agents)) {
 		order.Secret = j.secret
@@ -123,6 +123,14 @@ func (t team) Serve(agent int, conn io.ReadWriteCloser, isReady func()) error {
 			l.Close()
 		}
 	}
+}
+
+// destination returns the writer for a stream from an agent.
+func (j *job) destination(stream int) io.WriteCloser {
+	if rank, replies := message.Replier(stream); replies && j.options.Reply != nil {
+		return j.options.Reply(rank)
+	}
+	return j.sinks.Source(message.IsStderr(stream))
 }
 
 // couldSend checks the numbers that the coordinator indexes with. Stray text on a link can change them.

@@ -125,6 +125,7 @@ func (j *job) prepare(ctx context.Context, start starter.Func) *Failure {
 		Command: j.options.Command, Program: program, Size: j.options.Ranks, Environ: j.options.Environ,
 		Unbound: j.options.Unbound, CPUsPerRank: j.options.CPUsPerRank, Terminal: j.sinks.Terminal,
 		Survive: j.options.Survive, KillAfter: j.options.KillAfter, Tools: toolsOf(j.options.Recorders),
+		Replies: j.options.Reply != nil,
 	}
 	if j.options.Slurm && len(j.agents) > 0 {
 		part.Environ = slurm.WithoutTask(part.Environ)
@@ -153,11 +154,12 @@ func (j *job) prepare(ctx context.Context, start starter.Func) *Failure {
 }
 
 func (j *job) prepareLocal(s *site, part message.Job) (failed *message.Failure) {
-	part.Ranks = s.Ranks
+	part.Ranks, part.CPUs = s.Ranks, j.options.CPUs
 	s.host, failed = host.Prepare(part, host.Wiring{
 		Report: func(m any) { j.post(func() { j.handle(s, m) }) },
 		Stdin:  j.options.Stdin,
 		Output: func(_ int, stderr bool) io.WriteCloser { return j.sinks.Source(stderr) },
+		Reply:  j.options.Reply,
 	})
 	j.advance(s, ready)
 	return failed

@@ -52,6 +52,9 @@ static PyMethodDef functions[] = {
     {"leave_at_exit", job_leave_at_exit, METH_O,
      "leave_at_exit($module, dies, /)\n--\n\n"
      "Finalize, if Python joined a job in this very process. A rank that dies leaves all open."},
+    {"load_bridge", load_bridge, METH_O,
+     "load_bridge($module, path, /)\n--\n\n"
+     "Load pmr._bridge ahead of its import, and keep the process's signal handlers and limits."},
     {"allocate", allocate, METH_O,
      "allocate($module, nbytes, /)\n--\n\n"
      "Return zeroed pmr_alloc memory as an array of bytes, which frees it in the end."},

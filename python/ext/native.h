@@ -256,6 +256,10 @@ bool job_ended_with_interpreter(void);
 /* The rank is exiting without finalize, so its transfers go on until the process ends. */
 bool job_abandoned(void);
 
+/* bridge.c */
+
+PyObject *load_bridge(PyObject *module, PyObject *path);
+
 /* operation.c */
 
 typedef enum { ALLREDUCE, REDUCE, SCAN, EXSCAN } Reduction;

@@ -6,13 +6,14 @@
     total = comm.allreduce(1.5)
 
 Start a job with ``pmr run -n 4 python program.py``, or with srun, mpiexec or mpirun.
+From a script or a notebook, ``pmr.run(function, n=4)`` starts one.
 Importing pmr starts nothing.
 """
 
 import atexit
 
 from pmr import _exit, _native
-from pmr._errors import Error, PeerFailed, Revoked, Timeout
+from pmr._errors import Error, PeerFailed, RankFailed, Revoked, Timeout
 from pmr._memory import empty, zeros
 from pmr._mpi import from_mpi4py
 from pmr._native import (
@@ -28,6 +29,8 @@ from pmr._native import (
     init,
     wait_any,
 )
+from pmr._reports import Report, load_report
+from pmr._run import run
 
 __all__ = [
     "Comm",
@@ -36,7 +39,9 @@ __all__ = [
     "Exchange",
     "Heap",
     "PeerFailed",
+    "RankFailed",
     "Region",
+    "Report",
     "Request",
     "Revoked",
     "Status",
@@ -46,6 +51,8 @@ __all__ = [
     "finalize",
     "from_mpi4py",
     "init",
+    "load_report",
+    "run",
     "wait_any",
     "zeros",
 ]

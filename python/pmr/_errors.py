@@ -36,3 +36,13 @@ class Timeout(_WithRanks):
     """A wait took longer than ``Comm.timeout``. ``ranks`` names those that it awaited."""
 
     __module__ = "pmr"
+
+
+class RankFailed(Error):
+    """A rank of ``pmr.run`` has failed. ``rank`` is its number, and ``status`` its exit status."""
+
+    __module__ = "pmr"
+
+    def __init__(self, message: str = "", rank: int = 0, status: int = 1) -> None:
+        super().__init__(message)
+        self.rank, self.status = rank, status

@@ -9,7 +9,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, NamedTuple, NoReturn, SupportsIndex, cast
 
 import pmr
-from pmr import _grids, _heaps, _memory, _objects, _regions, _until
+from pmr import _grids, _heaps, _memory, _objects, _pictures, _regions, _until
 from pmr._errors import Error
 from pmr._exit import flush_output
 
@@ -66,6 +66,7 @@ class CommBase(Handle):
     shared_zeros = _memory.shared_zeros
     heap = _heaps.heap
     region = _regions.region
+    _repr_html_ = _pictures.draw
 
     broadcast_object = _objects.broadcast_object
     gather_object = _objects.gather_object

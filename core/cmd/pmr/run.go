@@ -82,10 +82,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		fmt.Fprintf(os.Stderr, "%s: warning: %s\n", command.CommandPath(), warning)
 	}
 	options.Command, options.Unbound = args, f.bind == "none"
-	options.Ranks, options.Slurm = plan.Ranks, plan.Slurm
-	if !plan.OnlyHere() {
-		options.Hosts = plan.Shares
-	}
+	options.Follow(plan)
 	if f.dryRun {
 		if err := options.Check(); err != nil {
 			return err

@@ -118,6 +118,7 @@ func (a *agent) prepare(order message.Prepare) any {
 	prepared, failed := a.Prepare(order, host.Wiring{
 		Report: a.report, Stdin: a.stdin,
 		Output: func(rank int, stderr bool) io.WriteCloser { return a.link.Outlet(message.Output(rank, stderr)) },
+		Reply:  func(rank int) io.WriteCloser { return a.link.Outlet(message.Reply(rank)) },
 	})
 	if failed != nil {
 		return failed

@@ -17,15 +17,27 @@ import (
 // maxCPUs is the most that Linux can be configured for.
 const maxCPUs = 8192
 
-// planCPUs returns each rank's CPUs, or nil to leave the ranks unbound.
+// planCPUs returns each rank's CPUs, or nil to leave the ranks on those of this process.
 func planCPUs(job message.Job) ([][]int, *message.Failure) {
+	shares, failed := shareCPUs(job)
+	if shares == nil && job.CPUs != nil {
+		shares = slices.Repeat([][]int{job.CPUs}, len(job.Ranks))
+	}
+	return shares, failed
+}
+
+// shareCPUs returns nil if the ranks get no CPUs of their own.
+func shareCPUs(job message.Job) ([][]int, *message.Failure) {
 	ranks := len(job.Ranks)
 	if job.Unbound || ranks == 1 && job.CPUsPerRank == 0 {
 		return nil, nil
 	}
-	allowed, err := allowedCPUs()
-	if err != nil {
-		return nil, message.Fail(message.StatusFailed, "cannot read the allowed CPUs: %v; try --bind none", err)
+	allowed := job.CPUs
+	if allowed == nil {
+		var err error
+		if allowed, err = allowedCPUs(); err != nil {
+			return nil, message.Fail(message.StatusFailed, "cannot read the allowed CPUs: %v; try --bind none", err)
+		}
 	}
 	if job.CPUsPerRank > len(allowed)/ranks {
 		return nil, message.Fail(message.StatusUsage, "the ranks do not fit: %d here, with %d CPUs each, and %d CPUs are allowed; "+

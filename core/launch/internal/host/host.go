@@ -33,6 +33,7 @@ type Wiring struct {
 	Report func(any) // takes the host's messages, in order
 	Stdin  *os.File  // for rank 0; nil is empty
 	Output func(rank int, stderr bool) io.WriteCloser
+	Reply  func(rank int) io.WriteCloser // if the job has Replies
 }
 
 // Host is one host's part of a job. Only its own goroutine touches it; the others send it events.

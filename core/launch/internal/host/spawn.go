@@ -3,6 +3,7 @@ package host
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"slices"
@@ -104,8 +105,8 @@ func (h *Host) startRank(place, number int, environ []string) error {
 	var files []uintptr
 	for _, open := range []func() (int, error){
 		func() (int, error) { return output.OpenInput(stdin) },
-		func() (int, error) { return h.openStream(number, false, h.job.Terminal) },
-		func() (int, error) { return h.openStream(number, true, nil) },
+		func() (int, error) { return h.openStream(h.wiring.Output(number, false), h.job.Terminal, number == 0) },
+		func() (int, error) { return h.openStream(h.wiring.Output(number, true), nil, number == 0) },
 	} {
 		fd, err := open()
 		if err != nil {
@@ -114,7 +115,16 @@ func (h *Host) startRank(place, number int, environ []string) error {
 		defer closeAll(fd)
 		files = append(files, uintptr(fd))
 	}
-	environ, files, err := h.offerSpool(environ, append(files, h.server.door.inherited...))
+	inherited := h.server.door.inherited
+	if h.job.Replies {
+		fd, err := h.openStream(h.wiring.Reply(number), nil, false)
+		if err != nil {
+			return err
+		}
+		defer closeAll(fd)
+		files, inherited = append(files, uintptr(fd)), inherited[1:]
+	}
+	environ, files, err := h.offerSpool(environ, append(files, inherited...))
 	if err != nil {
 		return err
 	}
@@ -137,8 +147,8 @@ func (h *Host) startRank(place, number int, environ []string) error {
 }
 
 // openStream starts to carry one output of a rank, and returns the descriptor for the rank.
-func (h *Host) openStream(number int, stderr bool, terminal *unix.Winsize) (int, error) {
-	stream, fd, err := output.Open(h.wiring.Output(number, stderr), terminal, number == 0)
+func (h *Host) openStream(to io.WriteCloser, terminal *unix.Winsize, mayPrompt bool) (int, error) {
+	stream, fd, err := output.Open(to, terminal, mayPrompt)
 	if err != nil {
 		return 0, err
 	}

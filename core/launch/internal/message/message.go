@@ -39,6 +39,8 @@ type Job struct {
 	Environ     []string
 	Unbound     bool
 	CPUsPerRank int
+	CPUs        []int         // those that are allowed; nil is the host's own
+	Replies     bool          // each rank has a third output
 	Terminal    *unix.Winsize // the launcher's stdout, if that is a terminal
 	Survive     bool
 	KillAfter   time.Duration // for the wrapper of a dead program, in a job that survives
@@ -209,6 +211,12 @@ func Output(rank int, stderr bool) int {
 	}
 	return 2 * rank
 }
+
+// Reply returns the number of the stream from a rank's third output.
+func Reply(rank int) int { return -1 - rank }
+
+// Replier returns the rank whose Reply that is, if it is one.
+func Replier(stream int) (rank int, found bool) { return -1 - stream, stream < 0 }
 
 // IsStderr tells the two kinds of Output apart.
 func IsStderr(stream int) bool { return stream%2 == 1 }

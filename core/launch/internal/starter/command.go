@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/launch/internal/host"
 )
 
 const (
@@ -33,12 +35,14 @@ type command struct {
 // it has no terminal to prompt on. With a nil stdout, that goes to the transcript too. It gets
 // atDeath if the launcher dies.
 func startCommand(words, environ []string, stdin io.Reader, stdout io.Writer, atDeath syscall.Signal) (*command, error) {
-	c := &command{
-		name: filepath.Base(words[0]), cmd: exec.Command(words[0], words[1:]...),
-		said: &transcript{grown: make(chan struct{}, 1)}, exited: make(chan struct{}),
+	// In a library, Go's own PATH is the one that the process had when it was loaded.
+	path, missing := host.FindProgram(words[0], environ)
+	if missing != nil {
+		return nil, errors.New(missing.Message)
 	}
-	if errors.Is(c.cmd.Err, exec.ErrDot) {
-		c.cmd.Err = nil // as a shell would
+	c := &command{
+		name: filepath.Base(words[0]), cmd: &exec.Cmd{Path: path, Args: words},
+		said: &transcript{grown: make(chan struct{}, 1)}, exited: make(chan struct{}),
 	}
 	if stdout == nil {
 		stdout = c.said

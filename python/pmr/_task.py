@@ -1,0 +1,202 @@
+"""What travels between ``pmr.run`` and its ranks: a task one way, and each rank's reply the other."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import linecache
+import marshal
+import pickle
+import struct
+import sys
+import types
+from collections.abc import Callable
+from typing import Any, BinaryIO, NamedTuple
+
+import cloudpickle  # type: ignore[import-untyped]
+
+REPLY_DESCRIPTOR = 3
+
+# Before a pickle: whether it is a Raised, and its length.
+_HEADER = struct.Struct("<?Q")
+
+
+class Task(NamedTuple):
+    """A call for each rank to make."""
+
+    function: Callable[..., Any]
+    args: tuple[Any, ...]
+    kwargs: dict[str, Any]
+    argv: list[str]
+    # These come last, since pickling the others fills them.
+    classes: list[type]
+    main: dict[str, Any]  # its classes and functions that pickle would look up in __main__
+    sources: dict[str, Any]  # linecache's entries for code that has no file, such as a cell's
+
+
+class Raised(NamedTuple):
+    """An exception, in plain values that any caller can unpickle."""
+
+    text: str
+    traceback: str
+    place: str  # the innermost line of the program
+    exit_status: int | None  # of a SystemExit
+    follows: bool  # it may be the effect of another rank's failure
+    forms: list[bytes]  # pickles of it, the most faithful first
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def reducer_override(self, obj: object) -> Any:
+        # cloudpickle may drop the name of the code's file, which tracebacks and profiles need.
+        if isinstance(obj, types.CodeType):
+            return marshal.loads, (marshal.dumps(obj),)
+        return super().reducer_override(obj)
+
+
+def _dump(pickler: Callable[[BinaryIO], Any], value: object, raised: bool = False) -> memoryview:
+    stream = io.BytesIO()
+    stream.seek(_HEADER.size)
+    pickler(stream).dump(value)
+    data = stream.getbuffer()
+    _HEADER.pack_into(data, 0, raised, len(data) - _HEADER.size)
+    return data
+
+
+def pack_task(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[memoryview, list[type]]:
+    """Return what rank 0 reads, and the classes in it."""
+    task = Task(function, args, kwargs, sys.argv, [], {}, {})
+    main = vars(sys.modules["__main__"])
+
+    class Pickler(_Pickler):
+        def reducer_override(self, obj: object) -> Any:
+            if isinstance(obj, type | types.FunctionType) and main.get(name := obj.__name__) is obj:
+                task.main[name] = obj
+            if isinstance(obj, type):
+                task.classes.append(obj)
+            elif isinstance(obj, types.CodeType):
+                entry: Any = linecache.cache.get(obj.co_filename, ())
+                if len(entry) == 4 and entry[1] is None:
+                    task.sources[obj.co_filename] = entry
+            return super().reducer_override(obj)
+
+    return _dump(Pickler, task), task.classes
+
+
+def read_task(file: io.BufferedReader) -> bytes:
+    """Return the pickle of a Task."""
+    _, length = _HEADER.unpack(file.read(_HEADER.size))
+    return file.read(length)
+
+
+def _callers_class(index: int) -> type:
+    """Stand in a reply for a class of the task. The caller's unpickler replaces this function.
+
+    cloudpickle would send the rank's copy back, and overwrite the methods of the caller's with it.
+    """
+    raise pickle.UnpicklingError(f"only the caller of pmr.run has class {index}")
+
+
+def pack_reply(value: object, classes: list[type], raised: bool = False) -> memoryview:
+    """Return a result, or a Raised, as a rank sends it."""
+    indexes = {id(known): index for index, known in enumerate(classes)}
+
+    class Pickler(_Pickler):
+        def reducer_override(self, obj: object) -> Any:
+            if isinstance(obj, type) and id(obj) in indexes:
+                return _callers_class, (indexes[id(obj)],)
+            return super().reducer_override(obj)
+
+    return _dump(Pickler, value, raised)
+
+
+def holds(reply: bytearray, raised: bool) -> bool:
+    """Tell whether a reply is whole, and of that kind."""
+    length = len(reply) - _HEADER.size
+    return length > 0 and _HEADER.unpack_from(reply) == (raised, length)
+
+
+class _Reader:
+    """Reads a buffer, of which BytesIO would make a copy."""
+
+    def __init__(self, data: memoryview) -> None:
+        self._rest = data
+
+    def read(self, count: int) -> bytes:
+        part, self._rest = self._rest[:count], self._rest[count:]
+        return bytes(part)
+
+    def readinto(self, target: memoryview) -> int:
+        count = len(target)
+        target[:], self._rest = self._rest[:count], self._rest[count:]
+        return count
+
+    def readline(self) -> bytes:
+        raise pickle.UnpicklingError("a reply has no lines")
+
+
+def unpack_reply(reply: bytes | bytearray, classes: list[type]) -> Any:
+    """Undo pack_reply."""
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module: str, name: str) -> Any:
+            found = super().find_class(module, name)
+            return classes.__getitem__ if found is _callers_class else found
+
+    return Unpickler(_Reader(memoryview(reply)[_HEADER.size :])).load()
+
+
+def _rebuild(kind: type[Exception], args: tuple[Any, ...], state: dict[str, Any]) -> Exception:
+    error = kind.__new__(kind, *args)
+    Exception.__init__(error, *args)
+    vars(error).update(state)
+    return error
+
+
+class _Parts(NamedTuple):
+    """Unpickles as an exception, without the ``__init__`` that may not take its own args."""
+
+    kind: type[BaseException]
+    args: tuple[Any, ...]
+    state: dict[str, Any]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _rebuild, tuple(self)
+
+
+def describe(error: BaseException) -> str:
+    """Return ``str(error)``, which is the program's code and may fail."""
+    try:
+        return str(error)
+    except Exception:  # noqa: BLE001
+        return "<str() failed>"
+
+
+def pack_forms(error: BaseException, classes: list[type]) -> list[bytes]:
+    """Pickle an exception in each way that works."""
+
+    def packed(value: object) -> bytes:
+        try:
+            return bytes(pack_reply(value, classes))
+        except Exception:  # noqa: BLE001
+            return b""
+
+    state = {name: value for name, value in vars(error).items() if packed(value)}
+    args = error.args if packed(error.args) else (describe(error),)
+    return list(filter(None, map(packed, (error, _Parts(type(error), args, state)))))
+
+
+def unpack_forms(raised: Raised, classes: list[type]) -> Exception | None:
+    """Return the exception, if possible in a form that reads as it did on the rank."""
+    errors = []
+    for form in raised.forms:
+        with contextlib.suppress(Exception):
+            if isinstance(error := unpack_reply(form, classes), Exception):
+                errors.append(error)
+    return min(errors, key=lambda error: describe(error) != raised.text, default=None)
+
+
+def add_note(error: BaseException, note: str) -> None:
+    """Add a line to a traceback. Unlike the method, this works on Python 3.10 and when frozen."""
+    vars(error)["__notes__"] = [*getattr(error, "__notes__", ()), note]
