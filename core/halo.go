@@ -70,7 +70,9 @@ func (h *Halo) start(caller Caller, others []Field) error {
 		return err
 	}
 	h.state.Pending = true
+	start := h.state.Copying.Start()
 	h.state.Local.Run() // while the messages travel
+	h.state.Copying.Stop(start)
 	h.unlock(caller)
 	return nil
 }

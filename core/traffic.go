@@ -9,12 +9,13 @@ import (
 // Traffic returns what this process has sent so far, by rank of the world and provider.
 func Traffic() []traffic.Entry { return traffic.Read() }
 
-// WorldRank returns this process's rank among all that were started with it, or -1 before its first init.
-func (p *Process) WorldRank() int {
+// Standing returns this process's rank among all that were started with it, or -1 before its first init;
+// and their number, or 0 if that is not known.
+func (p *Process) Standing() (rank, size int) {
 	if standing := p.standing.Load(); standing != nil {
-		return standing.Rank
+		return standing.Rank, standing.Size
 	}
-	return -1
+	return -1, 0
 }
 
 // inWorld returns a rank's number in the world.

@@ -16,3 +16,15 @@ int pmr_tool_world_rank(void) {
   front_ask(&call);
   return call.peer;
 }
+
+int pmr_tool_world_size(void) {
+  core_call call = {.kind = CORE_WORLD_RANK};
+  front_ask(&call);
+  return (int)call.count;
+}
+
+size_t pmr_tool_watch(const void *handle, pmr_window_view *views, size_t capacity) {
+  core_call call = {.kind = CORE_WATCH, .handle = (uintptr_t)handle, .data = views, .count = views ? capacity : 0};
+  if (front_loaded()) front_call(&call);
+  return call.result;
+}

@@ -54,7 +54,8 @@ typedef enum core_call_kind {
   CORE_FINALIZE_CALLBACKS,
   CORE_LEAVE, /* the process exits */
   CORE_TRAFFIC,
-  CORE_WORLD_RANK, /* it answers in peer */
+  CORE_WORLD_RANK, /* it answers in peer, and with the size in count */
+  CORE_WATCH,
   CORE_RELEASE_MEMORY,
   CORE_EXCHANGE_CREATE,
   /* Families of calls. Each has a header that lists its values of op, and what data points to. */

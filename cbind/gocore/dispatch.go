@@ -37,7 +37,11 @@ func dispatch(caller core.Caller, call *C.core_call) error {
 		copyTraffic(call)
 		return nil
 	case kind == C.CORE_WORLD_RANK:
-		call.peer = C.int(process.WorldRank())
+		rank, size := process.Standing()
+		call.peer, call.count = C.int(rank), C.size_t(size)
+		return nil
+	case kind == C.CORE_WATCH:
+		copyViews(caller, call)
 		return nil
 	case kind == C.CORE_RELEASE_MEMORY:
 		return process.ReleaseMemory(caller, convertRegion(call.region))

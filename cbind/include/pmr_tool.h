@@ -94,6 +94,8 @@ const pmr_site *pmr_site_named(const char *file, int line, const char *function)
 
 /* This process's rank among all that were started with it, or -1 before it has begun to join a job. */
 int pmr_tool_world_rank(void);
+/* The number of those, or 0 before then and under a launcher that does not tell it. */
+int pmr_tool_world_size(void);
 
 /* What this process has sent to one rank by one provider, in all communicators, freed ones too. */
 typedef struct pmr_traffic {
@@ -108,6 +110,19 @@ typedef struct pmr_traffic {
 /* Sets count to the number of entries, and fills up to capacity of them, sorted by peer. The counts only grow.
  * Any thread may call it, also before init and after finalize, but no signal handler. It takes microseconds. */
 int pmr_tool_traffic(pmr_traffic *entries, size_t capacity, size_t *count);
+
+/* A window. What the two pointers lead to can be read, without a call, until the window is freed. */
+typedef struct pmr_window_view {
+  const pmr_comm *comm;
+  int peer; /* its world rank, or PMR_NULL_RANK */
+  size_t bytes;
+  const size_t *received;     /* as pmr_window_received gives it; NULL for a send */
+  const uint64_t *copy_ticks; /* the time of its copies so far: by the cycle counter on x86-64, else in nanoseconds */
+} pmr_window_view;
+
+/* Has the copies of a window, or of an exchange's or a halo's windows, timed from now on. Fills up to capacity
+ * views, and returns how many there are: 0 for any other handle. What a halo copies within its rank has a view too. */
+size_t pmr_tool_watch(const void *handle, pmr_window_view *views, size_t capacity);
 
 #define PMR_DECLARE_CALL(name, parameters, arguments)                                   \
   typedef int pmr_##name##_wrapper(pmr_tool *tool PMR_SPREAD parameters);               \

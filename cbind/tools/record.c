@@ -163,11 +163,12 @@ static void name_after_rank(record *record) {
   record->path = NULL;
 }
 
-void record_identify(record *record, int rank, int ranks) {
+void record_identify(record *record) {
+  int rank = pmr_tool_world_rank(), ranks = pmr_tool_world_size();
   pthread_mutex_lock(&record->lock);
   if (record->header->ranks == 0) {
     record->header->rank = rank;
-    record->header->ranks = ranks;
+    record->header->ranks = ranks > 0 ? ranks : -1;
     if (record->path) name_after_rank(record);
   }
   pthread_mutex_unlock(&record->lock);

@@ -16,7 +16,7 @@ typedef struct record_header {
   char tool[16];
   int32_t instance; /* how many of this tool the process had started before */
   int32_t rank;
-  int32_t ranks; /* 0 until the process has joined */
+  int32_t ranks; /* 0 until the process has joined; -1 if its launcher does not tell */
   int32_t closed;
   uint64_t first_tick;
   int64_t first_monotonic, first_real; /* the two clocks then, in nanoseconds */
@@ -39,8 +39,8 @@ typedef struct record {
 /* Fills a zeroed record, during start. Only what is written of the capacity takes memory. */
 int record_open(record *record, const char *tool, size_t capacity);
 
-/* Says which rank this process is. Later calls change nothing. */
-void record_identify(record *record, int rank, int ranks);
+/* Follows a call that has joined a job. Until then a record does not count. */
+void record_identify(record *record);
 
 /* Appends an entry: a copy of `initial`, or zeros for NULL. It takes whole cache lines, of which the
  * first 8 bytes are the record's. Returns NULL if there is no room. */

@@ -150,7 +150,7 @@ func (j *job) writeRecords(verdict *Failure) *Failure {
 		part, found := whole.Only(recorder.Tool())
 		if !found {
 			if verdict == nil {
-				j.sinks.Say("warning: no " + recorder.Tool() + " was written, since no rank called init")
+				j.sinks.Say("warning: no " + recorder.Tool() + " was written, since no rank got past init")
 				<-j.sinks.Said()
 			}
 		} else if err := recorder.Write(part); err != nil {

@@ -57,7 +57,7 @@ func (reader *Reader) readFile(path, tool string) (Record, error) {
 		return Record{}, err
 	case len(found) != 1:
 		return Record{}, errors.New("this version of pmr did not write it")
-	case found[0].Rank < 0 || found[0].Rank >= found[0].Ranks || found[0].Ranks > mostRanks:
+	case found[0].Rank < 0 || max(found[0].Rank, found[0].Ranks) > mostRanks:
 		return Record{}, errDamaged
 	}
 	return found[0], nil
@@ -66,14 +66,16 @@ func (reader *Reader) readFile(path, tool string) (Record, error) {
 // latestJob leaves out what an earlier job had more of: ranks, and instances of the tool.
 func latestJob(found []Record) Job {
 	latest := slices.MaxFunc(found, func(a, b Record) int { return a.Start.Compare(b.Start) })
-	job := Job{Command: latest.Command, Started: latest.Start, Ranks: make([]Rank, latest.Ranks)}
+	found = slices.DeleteFunc(found, func(r Record) bool { return r.Ranks != latest.Ranks })
+	highest := slices.MaxFunc(found, func(a, b Record) int { return a.Rank - b.Rank }).Rank
+	job := Job{Command: latest.Command, Started: latest.Start, Ranks: make([]Rank, max(latest.Ranks, highest+1))}
 	for number := range job.Ranks {
 		job.Ranks[number] = Rank{Number: number, Ending: "left no record"}
 	}
 	slices.SortStableFunc(found, func(a, b Record) int { return a.Instance - b.Instance })
 	begun := map[int]time.Time{}
 	for _, r := range found {
-		if r.Ranks != latest.Ranks || r.Start.Before(begun[r.Rank]) {
+		if r.Start.Before(begun[r.Rank]) {
 			continue
 		}
 		rank := &job.Ranks[r.Rank]

@@ -11,7 +11,7 @@ type Recorder interface {
 	Tool() string
 	// Periodic asks for a Write now and then while the job runs, for a launcher that may be killed.
 	Periodic() bool
-	// Write gets a job in which some rank has a record of the tool. Calls do not overlap.
+	// Write gets a job in which some rank has got past init with the tool. Calls do not overlap.
 	Write(Job) error
 }
 
@@ -33,14 +33,14 @@ type Rank struct {
 	Records []Record // one for each instance of the tool in each program that the rank has run
 }
 
-// Only returns the job with the records of one tool alone, and whether there are any.
+// Only returns the job with the records of one tool alone, and whether any rank has got past init with it.
 func (j Job) Only(tool string) (Job, bool) {
 	found := false
 	j.Ranks = slices.Clone(j.Ranks)
 	for number := range j.Ranks {
 		rank := &j.Ranks[number]
 		rank.Records = slices.DeleteFunc(slices.Clone(rank.Records), func(r Record) bool { return r.Tool != tool })
-		found = found || len(rank.Records) > 0
+		found = found || slices.ContainsFunc(rank.Records, func(r Record) bool { return r.Ranks != 0 })
 	}
 	return j, found
 }

@@ -21,7 +21,7 @@ type Record struct {
 	Tool     string
 	Instance int // 0, unless PMR_TOOLS lists the tool several times
 	Rank     int
-	Ranks    int // 0 if the process never joined
+	Ranks    int // 0 if the process never joined; negative if its launcher does not tell
 	Host     string
 	Command  []string
 

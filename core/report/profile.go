@@ -53,6 +53,8 @@ type Rank struct {
 	State  State  `json:"state"`
 	Ending string `json:"ending,omitempty"` // unless it finished; completes "rank 3 ...", as "was killed by SIGKILL" does
 
+	Joining       time.Duration `json:"init_ns,omitempty"`     // in the call that joined the job, after which Elapsed begins
+	Leaving       time.Duration `json:"finalize_ns,omitempty"` // in finalize, before which it ends
 	Elapsed       time.Duration `json:"elapsed_ns"`
 	Communicating time.Duration `json:"communicating_ns"` // inside pmr; of several threads, the one with the most
 
@@ -90,7 +92,7 @@ const NoPeer = -1
 // Window sums up the windows of one kind that a rank made at one site for one peer.
 type Window struct {
 	Site      int    `json:"site"` // the call that made them
-	Kind      string `json:"kind"` // "send" or "recv"; "exchange" or "halo" for windows that are driven together
+	Kind      string `json:"kind"` // "send" or "recv"; "exchange", "halo" or "allreduce" for windows that are driven together
 	Peer      int    `json:"peer"`
 	Transfers uint64 `json:"transfers"`
 	Bytes     uint64 `json:"bytes"` // of all the transfers
@@ -98,7 +100,7 @@ type Window struct {
 	Init time.Duration `json:"init_ns"`
 	Post time.Duration `json:"post_ns"`
 	Wait time.Duration `json:"wait_ns"`
-	Copy time.Duration `json:"copy_ns"` // the part of the other three that went into copying and packing
+	Copy time.Duration `json:"copy_ns"` // copying and packing for it, mostly within the other three
 }
 
 // Traffic is what a rank sent to one peer by one provider.

@@ -123,7 +123,7 @@ func (v *view) windowTable() table {
 	t := table{Title: "Windows"}
 	t.Columns = slices.Concat(words("made at", "kind"), numbers("ranks", "transfers", "bytes", "init", "post", "wait", "copying"))
 	for _, w := range first(v.Windows, v.top) {
-		t.Note = "Times are summed over the ranks. Copying is a part of the other three."
+		t.Note = "Times are summed over the ranks. Copying happens within the calls, and is not extra."
 		t.add(v.placeCell(w.Site), cells(name(w.Kind), strconv.Itoa(w.Ranks), countText(w.Transfers), BytesText(w.Bytes),
 			timeText(w.Init), timeText(w.Post), timeText(w.Wait), timeText(w.Copy)))
 	}

@@ -38,6 +38,11 @@ PyObject *job_finalize(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(unused))
   return release_ended_heaps() < 0 ? NULL : Py_NewRef(Py_None);
 }
 
+PyObject *job_set_profiling(PyObject *Py_UNUSED(module), PyObject *on) {
+  int truth = PyObject_IsTrue(on);
+  return truth < 0 ? NULL : none_or_raise(pmr_set_profiling(truth));
+}
+
 PyObject *job_leave_at_exit(PyObject *Py_UNUSED(module), PyObject *dies) {
   if (!joined) Py_RETURN_NONE; /* a C program that embeds Python keeps its job */
   ended_with_interpreter = true;

@@ -43,6 +43,10 @@ static PyMethodDef functions[] = {
      "Deliver what was posted, and close every handle.\n\n"
      "It is not collective, and runs by itself at exit. Arrays stay valid, and a later\n"
      "init() works."},
+    {"set_profiling", job_set_profiling, METH_O,
+     "set_profiling($module, on, /)\n--\n\n"
+     "Turn the profiler on or off, for all threads of this rank. It starts on.\n\n"
+     "This may come before init(), and does nothing in a job that is not profiled."},
     {"wait_any", METHOD(wait_any), WITH_KEYWORDS,
      "wait_any($module, /, requests)\n--\n\n"
      "Wait until one of the requests ends, and return its index and its Status.\n\n"

@@ -249,6 +249,7 @@ PyObject *load_object(PyObject *stream);
 
 PyObject *job_init(PyObject *module, PyObject *unused);
 PyObject *job_finalize(PyObject *module, PyObject *unused);
+PyObject *job_set_profiling(PyObject *module, PyObject *on);
 PyObject *job_leave_at_exit(PyObject *module, PyObject *dies);
 /* Called before any way of joining a job. */
 int prepare_to_join(void);

@@ -27,6 +27,7 @@ from pmr._native import (
     Window,
     finalize,
     init,
+    set_profiling,
     wait_any,
 )
 from pmr._reports import Report, load_report
@@ -53,6 +54,7 @@ __all__ = [
     "init",
     "load_report",
     "run",
+    "set_profiling",
     "wait_any",
     "zeros",
 ]

@@ -42,6 +42,9 @@ def init() -> Comm:
 def finalize() -> None:
     """Deliver what was posted, and close every handle. It runs by itself at exit."""
 
+def set_profiling(on: bool, /) -> None:
+    """Turn the profiler on or off, for all threads of this rank. It starts on."""
+
 def wait_any(requests: Iterable[Request]) -> tuple[int, Status]:
     """Wait until one of the pending requests ends, and return its index and its Status."""
 

@@ -10,6 +10,8 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"pmr/core/profile"
+	"pmr/core/records"
 	"pmr/core/report"
 )
 
@@ -50,11 +52,13 @@ func (f *pageFlag) split(args []string) (profile, page string, err error) {
 func reportCommand() *cobra.Command {
 	var top int
 	var html pageFlag
+	var json string
 	command := &cobra.Command{
 		Use:   "report FILE [--html [PAGE]]",
 		Short: "Show where a profiled job spent its time, and which rank the others wait for",
 		Long: "Read the profile that `pmr run --profile FILE` wrote, and print the rank that the others wait for,\n" +
-			"the top call sites, their spread over the ranks, windows, traffic and flow-control pauses.",
+			"the top call sites, their spread over the ranks, windows, traffic and flow-control pauses.\n" +
+			"FILE may also be the folder of records that a job under another launcher left, with PMR_TOOLS=profile.",
 		Example: "  pmr report solver.json\n  pmr report solver.json --html solver.html --top 50",
 		RunE: func(command *cobra.Command, args []string) error {
 			path, page, err := html.split(args)
@@ -64,9 +68,11 @@ func reportCommand() *cobra.Command {
 			if top < 0 {
 				return fmt.Errorf("--top takes a number of rows, or 0 for all, not %d", top)
 			}
-			profile, err := report.Load(path)
+			profile, err := loadProfile(path)
 			switch {
 			case err != nil:
+			case json != "":
+				err = writeProfile(json, profile)
 			case page == "":
 				_, err = os.Stdout.WriteString(profile.Text(top))
 			case page == "-":
@@ -82,7 +88,24 @@ func reportCommand() *cobra.Command {
 	html.flags = command.Flags()
 	html.flags.IntVar(&top, "top", report.DefaultTop, "show `N` rows in each table; 0 shows all")
 	html.flags.VarPF(&html, "html", "", "write one self-contained page with charts instead; - is the standard output").NoOptDefVal = noPage
+	html.flags.StringVar(&json, "json", "", "write the profile itself to this `FILE` instead, as from a folder of records")
+	command.MarkFlagsMutuallyExclusive("html", "json")
 	return command
+}
+
+func loadProfile(path string) (*report.Profile, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return profile.FromFolder(path)
+	}
+	return report.Load(path)
+}
+
+func writeProfile(path string, profile *report.Profile) error {
+	output, err := records.NewOutput(path)
+	if err != nil {
+		return err
+	}
+	return output.Replace(profile.Write)
 }
 
 func writePage(path, page string) error {

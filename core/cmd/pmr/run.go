@@ -11,6 +11,7 @@ import (
 
 	"pmr/core/launch"
 	"pmr/core/launch/hosts"
+	"pmr/core/profile"
 )
 
 // runFlags is what the command line of `pmr run` says.
@@ -20,6 +21,7 @@ type runFlags struct {
 	bind    string
 	exports []string
 	dryRun  bool
+	profile string
 }
 
 func runCommand() *cobra.Command {
@@ -49,6 +51,7 @@ func runCommand() *cobra.Command {
 	flags.Var((*count)(&f.request.RanksPerHost), "ranks-per-host", "put `N` ranks on each host, whatever its slots")
 	flags.Var((*order)(&f.request.Order), "map-by", "fill each host before the next, or deal the ranks out: `block|round-robin`")
 	flags.BoolVar(&f.options.Survive, "survive", false, "go on when a rank dies or a host is lost, and tell the other ranks")
+	flags.StringVar(&f.profile, "profile", "", "write where the ranks spend their time to `FILE`, for pmr report")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print where the ranks would run, and start nothing")
 	flags.StringArrayVarP(&f.exports, "export", "x", nil, "pass the variable `NAME` to the ranks on other hosts; NAME=VALUE also sets it")
 	flags.Var((*words)(&f.options.SSHCommand), "ssh-command", "reach other hosts with this `COMMAND`, instead of ssh or srun")
@@ -83,6 +86,13 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	}
 	options.Command, options.Unbound = args, f.bind == "none"
 	options.Follow(plan)
+	if command.Flags().Changed("profile") {
+		recorder, err := profile.To(f.profile)
+		if err != nil {
+			return fmt.Errorf("--profile: %w", err)
+		}
+		options.Recorders = append(options.Recorders, recorder)
+	}
 	if f.dryRun {
 		if err := options.Check(); err != nil {
 			return err

@@ -22,7 +22,8 @@ type Halo struct {
 	Displaced bool // some array is not the one that the halo was made on
 	Lends     bool // some window's provider must hear of a change of arrays
 
-	Local layout.Shifter
+	Copying Stopwatch // for Local
+	Local   layout.Shifter
 }
 
 // Form is what another array must have to take the place of one of a halo's.

@@ -42,7 +42,9 @@ func HaloCall(t *Thread, handle Handle, op Op, arrays uintptr) Outcome {
 			t.post(member(at).Window)
 		}
 		e.Started, h.Pending = true, true
-		if h.Local.Run(); op == Post {
+		start := h.Copying.Start()
+		h.Local.Run()
+		if h.Copying.Stop(start); op == Post {
 			return t.leave(Done)
 		}
 	}

@@ -84,7 +84,7 @@ func (l *Link) Absorb(envelope ring.Envelope, payload uintptr) {
 		w.matched, w.Moved = true, 0 // a read may have been given up half way
 		w.Accepts(envelope)
 	}
-	n := min(shape.Bytes(), w.Length-w.Moved)
+	n, start := min(shape.Bytes(), w.Length-w.Moved), w.Copying.Start()
 	switch {
 	case w.Fault != fault.None:
 	case w.Plain() && w.Length >= uncachedFrom:
@@ -95,6 +95,7 @@ func (l *Link) Absorb(envelope ring.Envelope, payload uintptr) {
 		l.Ring.BeginUnpacking(payload, n)
 		w.Move(layout.Unpack, payload, n)
 	}
+	w.Copying.Stop(start)
 	if w.Moved += n; w.Moved == w.Length {
 		l.CompleteReceive()
 	}

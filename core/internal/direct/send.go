@@ -61,7 +61,7 @@ func (l *Link) sendFragment(w *Window) bool {
 	if w.Length >= hugeFrom {
 		n = min(w.Length-w.Moved, ring.MaxPayload)
 	}
-	shape := ring.MakeShape(ring.Data, w.Element, n)
+	shape, start := ring.MakeShape(ring.Data, w.Element, n), w.Copying.Start()
 	if w.Plain() {
 		if !l.Ring.Put(shape, uint64(w.Length), w.Opaque, w.Address+w.Moved) {
 			return false
@@ -79,6 +79,7 @@ func (l *Link) sendFragment(w *Window) bool {
 		}
 		l.Ring.Publish(shape, uint64(w.Length), w.Opaque)
 	}
+	w.Copying.Stop(start)
 	if w.Moved += n; w.Moved == w.Length {
 		l.sends.completeHead()
 	}

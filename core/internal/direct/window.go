@@ -44,6 +44,8 @@ type Window struct {
 	offered  bool // a send is to be announced, and has not been turned down
 	cheap    bool // as in ring.Remote
 
+	Copying Stopwatch
+
 	layout.Cursor
 }
 

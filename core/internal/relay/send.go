@@ -140,7 +140,9 @@ func (c *Channel) queueNext() bool {
 	if n := uintptr(h.bytes); w.Plain() {
 		out.add(&h, offheap.Bytes(w.Address+w.Moved, n))
 	} else {
+		start := w.Copying.Start()
 		w.Move(layout.Pack, offheap.Address(out.reserve(&h)), n)
+		w.Copying.Stop(start)
 	}
 	c.credit, c.begun, c.saidQueued = credit-int64(h.bytes), true, false
 	if w.Moved += uintptr(h.bytes); w.Moved == w.Length {

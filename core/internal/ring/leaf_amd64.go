@@ -31,3 +31,6 @@ func copyLinesBackwards(to, from, bytes uintptr)
 
 // settledTicks reads a clock once all earlier loads and stores are done.
 func settledTicks() uint64
+
+// Ticks reads the clock that the tools use too.
+func Ticks() uint64

@@ -38,3 +38,10 @@ func streamLines(to, from, bytes uintptr) { offheap.Copy(to, from, bytes) }
 
 // settledTicks stands still, so no trial is ever won.
 func settledTicks() uint64 { return 0 }
+
+// Ticks reads the clock that the tools use too.
+func Ticks() uint64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now)
+	return uint64(now.Nano())
+}

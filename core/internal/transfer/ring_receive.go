@@ -77,7 +77,9 @@ func (l *ringPath) answer(frame *ring.Frame) bool {
 func (l *ringPath) read(w *direct.Window, remote ring.Remote) {
 	s, n := l.state, min(w.Length-w.Moved, readBytes)
 	remote.Address += w.Moved
-	switch err := l.reader.Read(w.Address+w.Moved, remote, n); {
+	start := w.Copying.Start()
+	err := l.reader.Read(w.Address+w.Moved, remote, n)
+	switch w.Copying.Stop(start); {
 	case errors.Is(err, provider.ErrUnreadable):
 		s.Ring.Reply(ring.SendAll)
 	case err != nil:
