@@ -33,6 +33,7 @@ type contents struct {
 
 // Find returns the place in the user's own code: what was inlined from pmr's headers and modules is passed over.
 func (t *Table) Find(object Object, address uint64) Place {
+	defer func() { _ = recover() }() // the parsers may panic at a malformed file, which must not end a job
 	if t.objects == nil {
 		t.objects = map[Object]*contents{}
 	}
