@@ -71,7 +71,7 @@ def test_settings_and_ignored_names_are_shown(run):
 
 
 def test_the_manual_lists_every_setting(run):
-    manual = (Path(__file__).parents[2] / "docs/command.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
     _heading, *rows = section(run("pmr", "info").stdout, "Settings")
     assert rows
     for name, _value, default, accepts, _meaning in rows:
