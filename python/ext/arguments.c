@@ -73,6 +73,12 @@ int convert_integer(PyObject *object, const char *what, int64_t lowest, int64_t 
 
 int convert_integers(PyObject *object, const char *what, const char *each, Py_ssize_t count, int64_t lowest,
                      int64_t highest, int64_t *values) {
+  if (is_tensor(object)) {
+    PyObject *array = view_tensor(object, what);
+    int status = array ? convert_integers(array, what, each, count, lowest, highest, values) : -1;
+    Py_XDECREF(array);
+    return status;
+  }
   if (!PySequence_Check(object) || PyUnicode_Check(object) || PyBytes_Check(object)) {
     PyErr_Format(PyExc_TypeError, "%s must be a sequence with an integer for each %s, not %s", what, each,
                  Py_TYPE(object)->tp_name);

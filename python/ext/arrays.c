@@ -53,14 +53,16 @@ static PyObject *view_buffer(PyObject *object) {
 
 PyArrayObject *view_array(PyObject *object, Access access, const char *what) {
   if (PyArray_Check(object)) return checked(Py_NewRef(object), access, what);
+  if (is_tensor(object)) return checked(view_tensor(object, what), access, what);
   if (is_buffer(object)) return checked(view_buffer(object), access, what);
-  PyErr_Format(PyExc_TypeError, "%s must be a NumPy array or a buffer, whose memory is used in place, not %s",
-               what, Py_TYPE(object)->tp_name);
+  PyErr_Format(PyExc_TypeError,
+               "%s must be a CPU tensor, a NumPy array or a buffer, whose memory is used in place, not %s", what,
+               Py_TYPE(object)->tp_name);
   return NULL;
 }
 
 PyArrayObject *convert_array(PyObject *object, const char *what) {
-  if (PyArray_Check(object) || is_buffer(object)) return view_array(object, READ, what);
+  if (PyArray_Check(object) || is_buffer(object) || is_tensor(object)) return view_array(object, READ, what);
   PyObject *array = PyArray_FROM_O(object);
   if (array && PyArray_ISOBJECT((PyArrayObject *)array)) {
     PyErr_Format(PyExc_TypeError,
@@ -110,7 +112,8 @@ int describe_elements(PyArrayObject *array, Layout *layout) {
 int describe_message(PyObject *object, PyArrayObject *array, Layout *layout) {
   describe_array(array, layout);
   bool bytes = layout->array.type == PMR_UINT8 || layout->array.element_bytes == 1;
-  if (!bytes || PyArray_Check(object) || !is_buffer(object)) return identify_elements(array, layout);
+  if (!bytes || PyArray_Check(object) || !is_buffer(object) || is_tensor(object))
+    return identify_elements(array, layout);
   layout->array.type = PMR_BYTES;
   return 0;
 }

@@ -5,7 +5,7 @@
 static PyArrayObject *convert_floats(PyObject *x) {
   PyArrayObject *array = convert_array(x, "x");
   if (!array || PyArray_TYPE(array) == NPY_DOUBLE || PyArray_TYPE(array) == NPY_FLOAT) return array;
-  bool numbers = is_scalar(x) || !PyObject_CheckBuffer(x);
+  bool numbers = is_scalar(x) || !(PyObject_CheckBuffer(x) || is_tensor(x));
   PyObject *floats = NULL;
   if (numbers && (PyArray_ISINTEGER(array) || PyArray_ISBOOL(array))) {
     floats = PyArray_Cast(array, NPY_DOUBLE);

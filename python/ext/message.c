@@ -3,13 +3,14 @@
 
 /* Numbers and lists of them are converted as NumPy would. */
 static PyArrayObject *convert_payload(PyObject *x) {
-  if (PyArray_Check(x) || PyObject_CheckBuffer(x)) return convert_array(x, "x");
+  if (PyArray_Check(x) || PyObject_CheckBuffer(x) || is_tensor(x)) return convert_array(x, "x");
   bool convertible = is_scalar(x) || PyList_Check(x) || PyTuple_Check(x);
   PyArrayObject *array = convertible ? (PyArrayObject *)PyArray_FROM_O(x) : NULL;
   if (array && element_type(array) != PMR_BYTES) return array;
   if (convertible && !array) return NULL;
   Py_XDECREF(array);
-  PyErr_Format(PyExc_TypeError, "x must be a NumPy array, a buffer or numbers; use send_object() for this %s",
+  PyErr_Format(PyExc_TypeError,
+               "x must be a CPU tensor, a NumPy array, a buffer or numbers; use send_object() for this %s",
                Py_TYPE(x)->tp_name);
   return NULL;
 }

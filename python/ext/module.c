@@ -62,6 +62,9 @@ static PyMethodDef functions[] = {
     {"allocate", allocate, METH_O,
      "allocate($module, nbytes, /)\n--\n\n"
      "Return zeroed pmr_alloc memory as an array of bytes, which frees it in the end."},
+    {"unwrap_tensor", unwrap_tensor, METH_VARARGS,
+     "unwrap_tensor($module, obj, what, /)\n--\n\n"
+     "Return an ndarray on a tensor's memory, and any other object as it is."},
     {"dump", dump, METH_O,
      "dump($module, obj, /)\n--\n\n"
      "Return the pickle, and the large buffers that pickle.loads needs beside it."},
@@ -83,7 +86,8 @@ static PyModuleDef definition = {
 };
 
 PyMODINIT_FUNC PyInit__native(void) {
-  if (PyArray_ImportNumPyAPI() < 0) return NULL;
+  /* NumPy would turn the Ctrl-C that ends a hold for a debugger into an ImportError. */
+  if (PyErr_CheckSignals() < 0 || PyArray_ImportNumPyAPI() < 0) return NULL;
   PyObject *module = PyModule_Create(&definition);
   if (!module) return NULL;
   sites_setup();

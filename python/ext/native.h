@@ -120,6 +120,20 @@ PyArray_Descr *dtype_of(pmr_type type);
 /* An object that, while it lives, stops the owner of the array's memory from resizing it. */
 PyObject *pin_array(PyArrayObject *array);
 
+/* tensors.c */
+
+bool has_tensor_protocol(PyObject *object);
+/* Whether it is another library's array, on any device. The usual arguments are told by their types alone. */
+static inline bool is_tensor(PyObject *object) {
+  unsigned long builtin = Py_TPFLAGS_LONG_SUBCLASS | Py_TPFLAGS_LIST_SUBCLASS | Py_TPFLAGS_TUPLE_SUBCLASS |
+                          Py_TPFLAGS_BYTES_SUBCLASS;
+  return !PyArray_CheckExact(object) && !PyType_HasFeature(Py_TYPE(object), builtin) && !PySlice_Check(object) &&
+         !PyMemoryView_Check(object) && !PyArray_Check(object) && has_tensor_protocol(object);
+}
+/* An ndarray on a tensor's memory. It fails for a device's. */
+PyObject *view_tensor(PyObject *tensor, const char *what);
+PyObject *unwrap_tensor(PyObject *module, PyObject *args);
+
 /* results.c: the arrays that collectives fill */
 
 typedef struct {

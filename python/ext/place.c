@@ -99,7 +99,7 @@ static int locate_in_region(Heap *region, bool is_view, const char *what, Place 
 
 int find_place(Heap *heap, PyObject *object, int rank, Access access, const char *what, Place *place) {
   if (heap->handle.closed) return refuse_closed(heap);
-  bool is_view = PyArray_Check(object);
+  bool is_view = PyArray_Check(object) || is_tensor(object);
   if (!is_view && !heap->is_region) {
     PyErr_Format(PyExc_TypeError,
                  "%s must be a view of an array from the heap, not %s; x[3] is a copy, and x[3:4] a view", what,

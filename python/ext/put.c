@@ -145,7 +145,7 @@ static inline int move_object(Heap *self, Transfer *call, PyObject *object) {
 
 static inline PyObject *transfer(Heap *self, Transfer *call, PyObject *place, PyObject *local) {
   if (find_place(self, place, call->rank, gets(call) ? READ : WRITE, "place", &call->place) < 0) return NULL;
-  bool indexes_nothing = call->rank == PMR_NULL_RANK && !PyArray_Check(place);
+  bool indexes_nothing = call->rank == PMR_NULL_RANK && !PyArray_Check(place) && !is_tensor(place);
   int status = indexes_nothing ? 0 : move_object(self, call, local);
   release_place(&call->place);
   return status < 0 ? NULL : Py_NewRef(Py_None);

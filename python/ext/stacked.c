@@ -12,10 +12,10 @@ static PyObject *comm_broadcast(Comm *self, PyObject *const *args, Py_ssize_t na
     return NULL;
   }
   PyObject *x = values[0];
-  if (!PyArray_Check(x) && (is_scalar(x) || !PyObject_CheckBuffer(x))) {
+  if (!PyArray_Check(x) && (is_scalar(x) || !PyObject_CheckBuffer(x)) && !is_tensor(x)) {
     PyErr_Format(PyExc_TypeError,
-                 "broadcast works in place, so x must be a NumPy array or a buffer on every rank, not %s; "
-                 "for anything else use x = comm.broadcast_object(x)",
+                 "broadcast works in place, so x must be a CPU tensor, a NumPy array or a buffer on every rank, "
+                 "not %s; for anything else use x = comm.broadcast_object(x)",
                  Py_TYPE(x)->tp_name);
     return NULL;
   }

@@ -129,6 +129,12 @@ static PyArrayObject *convert_values(PyObject *object, const Place *place, const
 }
 
 PyArrayObject *convert_counterpart(PyObject *object, const Place *place, Access access, const char *what) {
+  if (is_tensor(object)) {
+    PyObject *view = view_tensor(object, what);
+    PyArrayObject *array = view ? convert_counterpart(view, place, access, what) : NULL;
+    Py_XDECREF(view);
+    return array;
+  }
   if (access == READ && !is_memory(object, place)) return convert_values(object, place, what);
   PyArrayObject *array = view_array(object, access, what);
   if (array && !PyArray_Check(object) &&

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
+from pmr import _tensors
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from pmr._native import Comm, Exchange, _Memory
+    from pmr._native import Comm, Exchange, _Memory, _Tensor
 
-    Integers = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
+    Integers = Sequence[SupportsIndex] | NDArray[np.integer[Any]] | _Tensor
     Width = SupportsIndex | Sequence[SupportsIndex | Integers]
 
 
@@ -25,13 +27,17 @@ def cart(comm: Comm, dims: Integers, periodic: bool | Sequence[bool] = False) ->
     1 to 6 axes; an entry of 0 lets the library choose. periodic tells whether the axes wrap
     around: one bool for all, or one for each.
     """
-    if not _is_sequence(dims):
+    extents, wraps = (
+        _tensors.unwrap(dims, "dims"),
+        _tensors.unwrap(periodic, "periodic"),
+    )
+    if not _is_sequence(extents):
         raise TypeError(
             "dims must be a sequence with the number of ranks along each axis, such as (0, 0), "
             f"not {type(dims).__name__}"
         )
-    flags: Any = periodic if _is_sequence(periodic) else [periodic] * len(dims)
-    return comm._cart(tuple(dims), tuple(_flag(flag, "periodic") for flag in flags))
+    flags = wraps if _is_sequence(wraps) else [wraps] * len(extents)
+    return comm._cart(tuple(extents), tuple(_flag(flag, "periodic") for flag in flags))
 
 
 def halo(
@@ -55,7 +61,7 @@ def halo(
     ones. Negative ones count from the end of each array.
     """
     count = len(grid._dims())
-    lower, upper = zip(*_sides(width, count), strict=True)
+    lower, upper = zip(*_sides(_tensors.unwrap(width, "width"), count), strict=True)
     with_corners = bool(_flag(corners, "corners"))
     dimensions = range(count) if axes is None else _dimensions(axes, count)
     arrays = u if isinstance(u, list | tuple) else [u]
@@ -118,6 +124,7 @@ def _pair(entry: Any) -> tuple[int, int]:
 
 
 def _dimensions(axes: Any, count: int) -> list[int]:
+    axes = _tensors.unwrap(axes, "axes")
     given = axes if _is_sequence(axes) else [axes]
     if len(given) != count:
         raise ValueError(
@@ -128,9 +135,10 @@ def _dimensions(axes: Any, count: int) -> list[int]:
 
 
 def _views(arrays: Sequence[Any]) -> list[NDArray[Any] | memoryview]:
-    """Return something that has ``ndim`` for each array or buffer."""
+    """Return something that has ``ndim`` for each array, tensor or buffer."""
     views: list[NDArray[Any] | memoryview] = []
-    for array in arrays:
+    for given in arrays:
+        array = _tensors.unwrap(given, "a halo's array")
         if isinstance(array, np.ndarray):
             views.append(array)
         elif not isinstance(array, np.generic):

@@ -4,6 +4,7 @@ from typing import (
     Any,
     Literal,
     NoReturn,
+    Protocol,
     SupportsIndex,
     TypeAlias,
     TypeVar,
@@ -18,18 +19,25 @@ from typing_extensions import Buffer, Self
 
 from pmr._handles import CommBase, ConnectionBase, Exposed, Handle, HeapBase
 
-_Memory: TypeAlias = NDArray[Any] | Buffer
-_Op: TypeAlias = str | Callable[[NDArray[Any], NDArray[Any]], ArrayLike]
+@type_check_only
+class _Tensor(Protocol):
+    """Another library's array that speaks DLPack. Its memory must be the CPU's."""
+
+    def __dlpack__(self) -> Any: ...
+    def __dlpack_device__(self) -> Any: ...
+
+_Memory: TypeAlias = NDArray[Any] | Buffer | _Tensor
+_Op: TypeAlias = str | Callable[[NDArray[Any], NDArray[Any]], ArrayLike | _Tensor]
 _Out = TypeVar("_Out", bound=_Memory)
 _Element = TypeVar("_Element", bound=np.generic)
 _Number = TypeVar("_Number", int, float, complex)
-_Data: TypeAlias = ArrayLike | Buffer
-_Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer[Any]]
+_Data: TypeAlias = ArrayLike | Buffer | _Tensor
+_Integers: TypeAlias = Sequence[SupportsIndex] | NDArray[np.integer[Any]] | _Tensor
 _Counts: TypeAlias = NDArray[np.int64]
 _Index: TypeAlias = SupportsIndex | slice | EllipsisType
-_Place: TypeAlias = NDArray[Any] | _Index | tuple[_Index, ...]
+_Place: TypeAlias = NDArray[Any] | _Tensor | _Index | tuple[_Index, ...]
 _Rank: TypeAlias = SupportsIndex | None
-_Value: TypeAlias = float | np.number[Any] | NDArray[Any]
+_Value: TypeAlias = float | np.number[Any] | NDArray[Any] | _Tensor
 _Comparison: TypeAlias = Literal[
     "==", "!=", ">", ">=", "<", "<=", "eq", "ne", "gt", "ge", "lt", "le"
 ]
@@ -51,6 +59,7 @@ def wait_any(requests: Iterable[Request]) -> tuple[int, Status]:
 def load_bridge(path: bytes, /) -> None: ...
 def leave_at_exit(dies: bool, /) -> None: ...
 def allocate(nbytes: int, /) -> NDArray[np.uint8]: ...
+def unwrap_tensor(obj: object, what: str, /) -> Any: ...
 def dump(obj: object, /) -> tuple[bytes, list[memoryview]]: ...
 def find_mpi(module_file: str, byte: int, world: int, comm_self: int, /) -> None: ...
 def comm_from_mpi(duplicate: int, rank: int, size: int, thread_level: int, /) -> Comm: ...
@@ -80,12 +89,12 @@ class Comm(CommBase):
     ) -> NDArray[_Element]: ...
     @overload
     def allreduce(
-        self, x: Sequence[Any] | Buffer, op: _Op = "sum", out: None = None
+        self, x: Sequence[Any] | Buffer | _Tensor, op: _Op = "sum", out: None = None
     ) -> NDArray[Any]: ...
     @overload
-    def allreduce(self, x: ArrayLike | Buffer, op: _Op = "sum", *, out: _Out) -> _Out: ...
+    def allreduce(self, x: _Data, op: _Op = "sum", *, out: _Out) -> _Out: ...
     @overload
-    def allreduce(self, x: ArrayLike | Buffer, op: _Op, out: _Out) -> _Out: ...
+    def allreduce(self, x: _Data, op: _Op, out: _Out) -> _Out: ...
     @overload
     def allreduce(self, x: ArrayLike, op: _Op = "sum", out: None = None) -> Any: ...
     @overload
@@ -101,12 +110,12 @@ class Comm(CommBase):
     ) -> NDArray[_Element]: ...
     @overload
     def scan(
-        self, x: Sequence[Any] | Buffer, op: _Op = "sum", out: None = None
+        self, x: Sequence[Any] | Buffer | _Tensor, op: _Op = "sum", out: None = None
     ) -> NDArray[Any]: ...
     @overload
-    def scan(self, x: ArrayLike | Buffer, op: _Op = "sum", *, out: _Out) -> _Out: ...
+    def scan(self, x: _Data, op: _Op = "sum", *, out: _Out) -> _Out: ...
     @overload
-    def scan(self, x: ArrayLike | Buffer, op: _Op, out: _Out) -> _Out: ...
+    def scan(self, x: _Data, op: _Op, out: _Out) -> _Out: ...
     @overload
     def scan(self, x: ArrayLike, op: _Op = "sum", out: None = None) -> Any: ...
     @overload
@@ -150,7 +159,7 @@ class Comm(CommBase):
     def minloc(self, x: _Number, location: SupportsIndex | None = None) -> tuple[_Number, int]: ...
     @overload
     def minloc(
-        self, x: NDArray[Any] | Sequence[Any], location: ArrayLike | None = None
+        self, x: _Memory | Sequence[Any], location: _Data | None = None
     ) -> tuple[NDArray[Any], NDArray[np.int64]]: ...
     @overload
     def maxloc(self, x: _Element, location: SupportsIndex | None = None) -> tuple[_Element, int]:
@@ -159,7 +168,7 @@ class Comm(CommBase):
     def maxloc(self, x: _Number, location: SupportsIndex | None = None) -> tuple[_Number, int]: ...
     @overload
     def maxloc(
-        self, x: NDArray[Any] | Sequence[Any], location: ArrayLike | None = None
+        self, x: _Memory | Sequence[Any], location: _Data | None = None
     ) -> tuple[NDArray[Any], NDArray[np.int64]]: ...
     def persistent_allreduce(
         self, x: _Memory, op: str | np.ufunc = "sum", out: _Memory | None = None
@@ -189,21 +198,21 @@ class Comm(CommBase):
     @overload
     def alltoall(self, x: _Data, out: _Out) -> _Out: ...
     def gatherv(
-        self, x: _Data, root: SupportsIndex = 0, out: NDArray[Any] | None = None
+        self, x: _Data, root: SupportsIndex = 0, out: _Memory | None = None
     ) -> tuple[NDArray[Any], _Counts] | tuple[None, None]:
         """Return every rank's x joined along the first axis, and their lengths, on root."""
-    def allgatherv(self, x: _Data, out: NDArray[Any] | None = None) -> tuple[NDArray[Any], _Counts]:
+    def allgatherv(self, x: _Data, out: _Memory | None = None) -> tuple[NDArray[Any], _Counts]:
         """As ``gatherv()``, but every rank gets the result."""
     def scatterv(
         self,
         x: _Data | None = None,
         counts: _Integers | None = None,
         root: SupportsIndex = 0,
-        out: NDArray[Any] | None = None,
+        out: _Memory | None = None,
     ) -> NDArray[Any]:
         """Cut root's x along its first axis, and return this rank's part."""
     def alltoallv(
-        self, x: _Data, counts: _Integers, out: NDArray[Any] | None = None
+        self, x: _Data, counts: _Integers, out: _Memory | None = None
     ) -> tuple[NDArray[Any], _Counts]:
         """Send ``counts[r]`` entries of x to each rank r; return what came, and the lengths."""
     @overload
@@ -325,7 +334,7 @@ class Window(Handle):
 
     @property
     def array(self) -> NDArray[Any]:
-        """The window's array. For a buffer, an ndarray on the same memory."""
+        """The window's array. For a tensor or a buffer, an ndarray on the same memory."""
     @property
     def received(self) -> int:
         """The bytes in the last message that a receive window took."""

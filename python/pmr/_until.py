@@ -6,20 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pmr import _values
+from pmr import _tensors, _values
 
 if TYPE_CHECKING:
-    from numpy.typing import ArrayLike, NDArray
+    from numpy.typing import NDArray
 
-    from pmr._native import _Accesses, _Comparison, _Place
+    from pmr._native import _Accesses, _Comparison, _Data, _Place
 
 
 def wait_until_any(
     heap: _Accesses,
     places: _Place,
     comparison: _Comparison,
-    values: ArrayLike,
-    skip: ArrayLike | None = None,
+    values: _Data,
+    skip: _Data | None = None,
 ) -> int | None:
     """Wait until any of this rank's places compares so, and return its index in ``places.flat``.
 
@@ -33,8 +33,8 @@ def test_until_any(
     heap: _Accesses,
     places: _Place,
     comparison: _Comparison,
-    values: ArrayLike,
-    skip: ArrayLike | None = None,
+    values: _Data,
+    skip: _Data | None = None,
 ) -> int | None:
     """As ``wait_until_any()``, but return None at once if no place compares so."""
     return _until_any(heap, places, comparison, values, skip, waits=False)
@@ -44,8 +44,8 @@ def _until_any(
     heap: _Accesses,
     places: _Place,
     comparison: _Comparison,
-    values: ArrayLike,
-    skip: ArrayLike | None,
+    values: _Data,
+    skip: _Data | None,
     waits: bool,
 ) -> int | None:
     view = heap._own_view(places)
@@ -72,8 +72,8 @@ def _until_any(
     return None if found is None else int(watched[positions[watched] == found][0])
 
 
-def _flags(skip: ArrayLike, count: int) -> NDArray[np.intc]:
-    flags = np.asarray(skip)
+def _flags(skip: _Data, count: int) -> NDArray[np.intc]:
+    flags = np.asarray(_tensors.unwrap(skip, "skip"))
     if flags.dtype != bool and flags.size:
         raise TypeError(f"skip must hold a bool for each place, not {flags.dtype}")
     if flags.size != count:

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
+from pmr import _tensors
+
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
@@ -28,6 +30,7 @@ def convert(data: Any, dtype: np.dtype[Any], shape: tuple[int, ...], what: str) 
 
 def fit(data: Any, dtype: np.dtype[Any], what: str) -> NDArray[Any]:
     """Return data as an array of this dtype. Only floats may be rounded."""
+    data = _tensors.unwrap(data, what)
     if dtype.names is not None:
         return _fit_records(data, dtype, what)
     given = np.asarray(data)

@@ -60,10 +60,15 @@ def test_the_stubs_match_the_extension(run, tmp_path):
 
 def test_a_type_checker_knows_what_the_calls_return(run, tmp_path):
     source = """
+        from typing import Any
         import numpy as np
         from numpy.typing import NDArray
         from typing_extensions import assert_type
         import pmr
+
+        class Tensor:
+            def __dlpack__(self, *, stream: int | None = None) -> object: return None
+            def __dlpack_device__(self) -> tuple[int, int]: return 1, 0
 
         def use(comm: pmr.Comm, x: NDArray[np.float32], buffer: bytearray) -> None:
             assert_type(comm.allreduce(1.5), float)
@@ -73,6 +78,8 @@ def test_a_type_checker_knows_what_the_calls_return(run, tmp_path):
             assert_type(comm.allreduce(x, np.maximum), NDArray[np.float32])
             assert_type(comm.allreduce(x, lambda a, b: a + b, out=x), NDArray[np.float32])
             assert_type(comm.allreduce(buffer, out=buffer), bytearray)
+            assert_type(comm.allreduce(Tensor()), NDArray[Any])
+            assert_type(comm.allreduce(x, out=Tensor()), Tensor)
             assert_type(comm.reduce(1.5), float | None)
             assert_type(comm.exscan(1), int)
             assert_type(comm.maxloc(1.5), tuple[float, int])
