@@ -51,9 +51,10 @@ add_custom_target(pmr_core ALL
   VERBATIM)
 
 # The command needs cgo because `pmr info` loads the providers' libraries.
+# It keeps its debug information, from which parallel debuggers learn the types of MPIR's variables.
 add_custom_target(pmr_command ALL
   COMMAND ${with_cgo}
-          ${go_build} -o "${prefix}/bin/pmr" "-ldflags=-w -X main.version=${PROJECT_VERSION}" ./core/cmd/pmr
+          ${go_build} -o "${prefix}/bin/pmr" "-ldflags=-X main.version=${PROJECT_VERSION}" ./core/cmd/pmr
   BYPRODUCTS "${prefix}/bin/pmr"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMENT "Building the Go command pmr"

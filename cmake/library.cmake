@@ -23,3 +23,6 @@ target_link_options(pmr PRIVATE -static-libgcc LINKER:-Bsymbolic-functions LINKE
 target_link_options(pmr PRIVATE LINKER:-z,nodelete)
 
 install(TARGETS pmr LIBRARY DESTINATION lib)
+
+configure_file(cbind/gdb/backtraces.py "${prefix}/lib/pmr/backtraces.py" COPYONLY)
+install(FILES cbind/gdb/backtraces.py DESTINATION lib/pmr)

@@ -99,7 +99,7 @@ missing_packages() {
     c) has_header cc stdio.h || echo gcc libc6-dev ;;
     c++) has c++ || echo g++ ;;
     fortran) has gfortran || echo gfortran ;;
-    git | pkg-config) has "$1" || echo "$1" ;;
+    gdb | git | pkg-config) has "$1" || echo "$1" ;;
     openmpi) has_header mpicc.openmpi mpi.h || echo openmpi-bin libopenmpi-dev ;;
     mpich) has_header mpicc.mpich mpi.h || echo mpich libmpich-dev ;;
     verbs) has_header cc infiniband/verbs.h || echo libibverbs-dev ;;

@@ -42,7 +42,7 @@ need_go
 share_go_cache
 meanwhile go_tests
 
-need_system c++ fortran git pkg-config openmpi mpich testbeds
+need_system c++ fortran gdb git pkg-config openmpi mpich testbeds
 need_daemons
 need_pmr_from_wheel
 need_python_packages test conda

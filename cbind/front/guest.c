@@ -31,7 +31,16 @@ static int forked;
 static int exiting, exit_status;
 static char folder[PATH_MAX];
 static pmr_wait_hooks hooks;
-static __thread int entered_before, calls_open;
+static __thread int entered_before;
+
+/* A call that is inside Go. No backtrace leads out of there, so cbind/gdb/backtraces.py reads these. */
+typedef struct visit {
+  void *frame;
+  struct visit *outer;
+} visit;
+
+static __thread visit *open_visit __attribute__((tls_model("initial-exec")));
+__attribute__((used)) volatile intptr_t front_visit_offset; /* of open_visit, from any thread's pthread_t */
 
 static void lock_loading(void) { pthread_mutex_lock(&load_lock); }
 static void unlock_loading(void) { pthread_mutex_unlock(&load_lock); }
@@ -60,12 +69,13 @@ __attribute__((constructor)) static void prepare(void) {
   Dl_info self;
   char path[PATH_MAX];
   if (dladdr(&entry, &self) && realpath(self.dli_fname, path)) strcpy(folder, dirname(path));
+  front_visit_offset = (intptr_t)&open_visit - (intptr_t)pthread_self();
   pthread_atfork(lock_loading, unlock_loading, disown_in_child);
 }
 
 const char *front_folder(void) { return folder; }
 
-static int inside_a_call(void) { return calls_open > 0 || (front_thread && front_thread->state[0] % 2 == 1); }
+static int inside_a_call(void) { return open_visit || (front_thread && front_thread->state[0] % 2 == 1); }
 
 /* A few signals reach Go's own threads, where their handlers run on a signal stack. */
 static int interrupts_go(void) {
@@ -157,6 +167,14 @@ static void enter_first_time(core_thread *thread) {
   entered_before = 1;
 }
 
+__attribute__((noinline)) static int visit_go(core_call *call) {
+  visit here = {__builtin_frame_address(0), open_visit};
+  open_visit = &here;
+  int status = entry(call);
+  open_visit = here.outer;
+  return status;
+}
+
 int front_call(core_call *call) {
   if (forked) return refuse_child();
   if (!front_loaded()) return front_fail(PMR_ERR_HANDLE, "pmr has not been started, so no handle is valid; call init first");
@@ -176,9 +194,8 @@ int front_call(core_call *call) {
   int callers_errno = errno;
   float_mode mode = float_mode_enter();
   if (!entered_before) enter_first_time(thread);
-  calls_open++;
-  int status = entry(call);
-  calls_open--;
+  __builtin_unwind_init(); /* saves all the caller's registers where a debugger finds them */
+  int status = visit_go(call);
   float_mode_set(mode);
   errno = callers_errno;
 

@@ -104,8 +104,10 @@ func (j *job) terminate() {
 		return
 	}
 	j.ending = true
+	j.expectStop(true)
 	// Stopped, the last rank cannot report the first one's death before its own signal comes.
 	j.tellAll(message.Terminate{Receipt: j.expect(func() {
+		j.tellAborting()
 		j.signalGroups(unix.SIGTERM)
 		j.signalGroups(unix.SIGCONT)
 		j.killAt = time.After(termTime)
@@ -180,6 +182,7 @@ func (j *job) requestEnd(signal syscall.Signal) {
 	j.request = signal
 	j.takeSnapshot() // SIGKILL may follow before the ranks have ended
 	j.signalGroups(signal)
+	j.tellAll(message.Unhold{}) // a rank may handle the signal only once it runs on, as Python does
 	j.signalGroups(unix.SIGCONT)
 	if j.killAt == nil {
 		j.killAt = time.After(j.options.KillAfter)

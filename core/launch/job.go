@@ -45,6 +45,7 @@ type job struct {
 	survival
 	disputes
 	recording
+	acquisition
 }
 
 // rank is what the verdict needs to know of one.
@@ -56,6 +57,10 @@ type rank struct {
 	blames  []int
 	failure *Failure
 	aborted bool
+
+	process  message.Process
+	debugged bool // it is to wait for a debugger of its own
+	held     bool // it has done so, or has waited for a parallel one
 
 	death     *message.Death // its latest
 	announced bool
@@ -79,6 +84,7 @@ func newJob(options Options) *job {
 		endgame:  endgame{receipts: map[int]*receipt{}, forwarded: map[syscall.Signal]time.Time{}},
 	}
 	j.place()
+	j.prepareDebugging()
 	return j
 }
 
@@ -180,6 +186,12 @@ func (j *job) handle(s *site, received any) {
 		j.advance(s, ready)
 	case *message.Failure:
 		j.giveUp(j.locate(s, m))
+	case message.Processes:
+		j.describe(m.List...)
+		j.acquire()
+	case message.Held:
+		j.held(m)
+		j.acquire()
 	case message.Confirmed:
 		j.confirm(m.Receipt)
 	case message.Signalled:
@@ -193,7 +205,9 @@ func (j *job) handle(s *site, received any) {
 		j.fail(&j.ranks[m.Rank], 128+int(m.Signal), "tried to use the terminal directly; ranks have only "+
 			"stdin (rank 0), stdout and stderr")
 	case message.Exited:
+		j.explainUnheld(&j.ranks[m.Rank])
 		j.exited(&j.ranks[m.Rank], m.Status)
+		j.acquire()
 	case message.Death:
 		j.died(m)
 	case message.Suspicion:

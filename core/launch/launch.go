@@ -55,6 +55,9 @@ type Options struct {
 	CPUsPerRank int   // 0 divides the allowed cores, if there are enough
 	CPUs        []int // those that are allowed on this host; nil is this process's
 
+	Debug    []int    // the ranks that wait until a debugger attaches to them
+	Debugger Debugger // optional
+
 	// Recorders add their tools to PMR_TOOLS, and get the tools' records however the job ends.
 	Recorders []records.Recorder
 
@@ -144,6 +147,8 @@ func (o Options) check() *Failure {
 		return failure(StatusUsage, "cannot give each rank %d CPUs", o.CPUsPerRank)
 	case o.CPUsPerRank > 0 && o.Unbound:
 		return failure(StatusUsage, "--cpus-per-rank binds the ranks, and --bind none does not; give one of them")
+	case slices.ContainsFunc(o.Debug, func(rank int) bool { return rank < 0 || rank >= o.Ranks }):
+		return failure(StatusUsage, "only the ranks from 0 to %d can be held for a debugger", o.Ranks-1)
 	case o.KillAfter < 0:
 		return failure(StatusUsage, "--kill-after cannot be negative")
 	case o.StartTimeout < 0:

@@ -87,7 +87,7 @@ func (t team) Serve(agent int, conn io.ReadWriteCloser, isReady func()) error {
 		Patience: j.patience, Meter: &j.meter,
 		Accept: j.destination,
 	})
-	if order.Job.Ranks = s.Ranks; hasChildren(agent, len(j.agents)) {
+	if order.Job.Ranks, order.Job.Debugged = s.Ranks, j.debugged(s); hasChildren(agent, len(j.agents)) {
 		order.Secret = j.secret
 	}
 	l.Send(order)
@@ -142,6 +142,10 @@ func (j *job) couldSend(s *site, received any) bool {
 	switch m := received.(type) {
 	case message.Blames:
 		return has(m.Rank) && !slices.ContainsFunc(m.Blamed, func(rank int) bool { return rank < 0 || rank >= len(j.ranks) })
+	case message.Processes:
+		return !slices.ContainsFunc(m.List, func(p message.Process) bool { return !has(p.Rank) })
+	case message.Held:
+		return has(m.Rank)
 	case message.Abort:
 		return has(m.Rank)
 	case message.Stopped:
@@ -172,6 +176,7 @@ func (t team) Lose(agent int, why string) {
 		case s.stage == done:
 		case j.goesOn():
 			j.loseHost(s, why)
+			j.acquire()
 		default:
 			j.giveUp(failure(StatusFailed, "%s", why))
 		}

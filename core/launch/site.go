@@ -125,7 +125,7 @@ func (j *job) prepare(ctx context.Context, start starter.Func) *Failure {
 		Command: j.options.Command, Program: program, Size: j.options.Ranks, Environ: j.options.Environ,
 		Unbound: j.options.Unbound, CPUsPerRank: j.options.CPUsPerRank, Terminal: j.sinks.Terminal,
 		Survive: j.options.Survive, KillAfter: j.options.KillAfter, Tools: toolsOf(j.options.Recorders),
-		Replies: j.options.Reply != nil,
+		Replies: j.options.Reply != nil, Acquiring: j.acquiring,
 	}
 	if j.options.Slurm && len(j.agents) > 0 {
 		part.Environ = slurm.WithoutTask(part.Environ)
@@ -154,7 +154,7 @@ func (j *job) prepare(ctx context.Context, start starter.Func) *Failure {
 }
 
 func (j *job) prepareLocal(s *site, part message.Job) (failed *message.Failure) {
-	part.Ranks, part.CPUs = s.Ranks, j.options.CPUs
+	part.Ranks, part.CPUs, part.Debugged = s.Ranks, j.options.CPUs, j.debugged(s)
 	s.host, failed = host.Prepare(part, host.Wiring{
 		Report: func(m any) { j.post(func() { j.handle(s, m) }) },
 		Stdin:  j.options.Stdin,

@@ -102,6 +102,7 @@ def test_installed_files(prefix):
         "lib/pkgconfig/pmr-compat.pc",
         "lib/pkgconfig/pmr-shmem.pc",
         "lib/pkgconfig/pmr.pc",
+        "lib/pmr/backtraces.py",
         "libexec/pmr-bench",
         "share/pmr/fortran/pmr.f90",
         "share/pmr/fortran/pmr_mpi.f90",

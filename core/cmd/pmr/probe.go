@@ -5,11 +5,12 @@ import (
 	"fmt"
 	"os"
 	"runtime"
-	"strings"
 	"unsafe"
 
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/boot/proc"
 )
 
 // Each probe returns why a mechanism is missing here, or nil.
@@ -26,7 +27,6 @@ func probeMemfd() error {
 // the call. Yama rules only on other processes, so its mode is looked up.
 func probeCMA() error {
 	const fallback = "large messages take the ring"
-	const capSysPtrace = 1 << unix.CAP_SYS_PTRACE
 	memory, err := unix.Mmap(-1, 0, 2, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
 	if err != nil {
 		return err
@@ -38,11 +38,8 @@ func probeCMA() error {
 		return fmt.Errorf("process_vm_readv: %w; %s", err, fallback)
 	}
 
-	var capabilities [2]unix.CapUserData
-	_ = unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &capabilities[0])
-	text, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
-	if scope := strings.TrimSpace(string(text)); scope == "3" || scope == "2" && capabilities[0].Effective&capSysPtrace == 0 {
-		return fmt.Errorf("kernel.yama.ptrace_scope is %s; %s", scope, fallback)
+	if scope := proc.TracingBan(); scope != 0 {
+		return fmt.Errorf("kernel.yama.ptrace_scope is %d; %s", scope, fallback)
 	}
 	return nil
 }

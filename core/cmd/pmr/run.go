@@ -11,6 +11,7 @@ import (
 
 	"pmr/core/launch"
 	"pmr/core/launch/hosts"
+	"pmr/core/launch/mpir"
 	"pmr/core/profile"
 )
 
@@ -20,6 +21,7 @@ type runFlags struct {
 	request hosts.Request
 	bind    string
 	exports []string
+	debug   rankList
 	dryRun  bool
 	profile string
 }
@@ -52,6 +54,7 @@ func runCommand() *cobra.Command {
 	flags.Var((*order)(&f.request.Order), "map-by", "fill each host before the next, or deal the ranks out: `block|round-robin`")
 	flags.BoolVar(&f.options.Survive, "survive", false, "go on when a rank dies or a host is lost, and tell the other ranks")
 	flags.StringVar(&f.profile, "profile", "", "write where the ranks spend their time to `FILE`, for pmr report")
+	flags.Var(&f.debug, "debug", "hold these `RANKS`, such as 0 or 1,4-7 or all, until gdb attaches, and print the commands for that")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print where the ranks would run, and start nothing")
 	flags.StringArrayVarP(&f.exports, "export", "x", nil, "pass the variable `NAME` to the ranks on other hosts; NAME=VALUE also sets it")
 	flags.Var((*words)(&f.options.SSHCommand), "ssh-command", "reach other hosts with this `COMMAND`, instead of ssh or srun")
@@ -93,6 +96,9 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		}
 		options.Recorders = append(options.Recorders, recorder)
 	}
+	if options.Debug, err = f.debug.within(plan.Ranks); err != nil {
+		return fmt.Errorf("--debug: %w", err)
+	}
 	if f.dryRun {
 		if err := options.Check(); err != nil {
 			return err
@@ -100,6 +106,7 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		_, err := os.Stdout.WriteString(describe(plan, request.Order, options))
 		return failed(err)
 	}
+	options.Debugger = mpir.New(options.Ranks)
 	signals := catchSignals()
 	defer signal.Stop(signals)
 	options.Stdin, options.Stdout, options.Stderr, options.Signals = os.Stdin, os.Stdout, os.Stderr, signals

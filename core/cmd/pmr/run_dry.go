@@ -22,6 +22,9 @@ func describe(plan hosts.Plan, order hosts.Order, options launch.Options) string
 	if len(options.Export) > 0 {
 		fmt.Fprintf(&text, "export: %s\n", strings.Join(options.Export, " "))
 	}
+	if len(options.Debug) > 0 {
+		fmt.Fprintf(&text, "debug:  %s\n", compact(options.Debug))
+	}
 	table := tabwriter.NewWriter(&text, 0, 0, 2, ' ', 0)
 	_, _ = fmt.Fprint(table, "\nHOST\tCOUNT\tRANKS\n")
 	for _, share := range plan.Shares {

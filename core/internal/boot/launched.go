@@ -52,8 +52,10 @@ func joinLauncher(socket *socket, rank int, environ []string) (Job, error) {
 	}
 	if err == nil && answer.Kind == wire.Welcome && len(answer.Numbers) == 2 {
 		// Under Yama, this lets the launcher's descendants use Cross-Memory Attach on us.
-		// Without Yama it fails, and is not needed.
-		_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(socket.launcherPID), 0, 0, 0)
+		// Without Yama it fails, and is not needed. A rank that was held admits any debugger already.
+		if settings.Lookup(environ, settings.HoldName) == "" {
+			_ = unix.Prctl(unix.PR_SET_PTRACER, uintptr(socket.launcherPID), 0, 0, 0)
+		}
 		job := &launched{
 			rank: rank, size: answer.Numbers[0], socket: socket, blamed: map[int]bool{},
 			survives: answer.Numbers[1] != 0, register: newRegister(),

@@ -4,7 +4,7 @@
 // FROM_C calls a Go function value of four words from C. Go takes them in AX, BX, CX and DI, with
 // room on the stack to spill them and X15 zero, and keeps none of the registers that C expects
 // back. R14, which would be g, is cleared. A call by name would pass through a wrapper that
-// copies the arguments twice, and adds a tenth to the cost of a call.
+// copies the arguments twice, and adds a tenth to the cost of a call. cbind/gdb/backtraces.py knows this frame.
 #define FROM_C(function) \
 	ADJSP $88              \
 	MOVQ  BX, 40(SP)       \

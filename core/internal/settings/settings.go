@@ -45,6 +45,7 @@ const (
 	SecretName   = "PMR_SECRET"
 	DoorName     = "PMR_LAUNCHER_FD"
 	SpoolName    = "PMR_RECORDS_FD"
+	HoldName     = "PMR_HOLD" // only for a rank that is to wait for a debugger
 )
 
 // PMIxLibraryName is the setting that errors about libpmix point to.
@@ -100,7 +101,7 @@ func Lookup(environ []string, name string) string {
 // SetByLauncher reports whether the launcher gives each rank this variable.
 func SetByLauncher(name string) bool {
 	return name == RankName || name == SizeName || name == LauncherName || name == SecretName || name == DoorName ||
-		name == SpoolName
+		name == SpoolName || name == HoldName
 }
 
 func unknownNames(environ []string) []string {

@@ -67,6 +67,7 @@ func (h *Host) claim(r *rank, m *member) wire.Message {
 	r.member, m.rank = m, r
 	r.unjudged, m.process, m.network = append(r.unjudged, m), claimant, claimant.Network()
 	h.watchProgram(m)
+	h.reportJoined(m)
 	welcome := wire.Message{Kind: wire.Welcome, Numbers: []int{h.job.Size, 0}}
 	if m.version < wire.ArbiterVersion {
 		m.farewell = true // it cannot say so

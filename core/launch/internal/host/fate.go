@@ -15,6 +15,9 @@ import (
 
 // exited notes the end of the process that was started for a rank.
 func (h *Host) exited(r *rank, status syscall.WaitStatus) {
+	if r.exited { // a debugger has held the news back
+		return
+	}
 	r.exited, r.status = true, status
 	h.endSpool(r)
 	if r.doomed || h.job.Survive && message.ExitCode(status) != 0 {
@@ -151,4 +154,5 @@ func (h *Host) sweep(r *rank) {
 		_ = unix.Kill(r.pid, unix.SIGKILL) // even if it has changed its group
 	}
 	r.groups.cut()
+	h.confirmKill(r)
 }

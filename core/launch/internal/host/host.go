@@ -43,6 +43,7 @@ type Host struct {
 	shares [][]int // each rank's CPUs, or nil
 	server *server
 	desk   *round.Desk
+	holds  holds
 	roomy  bool // there are descriptors to spare for watching programs
 
 	obituaries map[int][]byte // the deaths so far as ranks get them, by Death.Init
@@ -71,6 +72,9 @@ type rank struct {
 	groups lifelines
 	exited bool
 	status syscall.WaitStatus
+
+	stopWatching func() // gives up waiting for the process
+	described    message.Process
 
 	member  *member        // the connection that holds the rank now
 	holders []proc.Process // every process that has held it
@@ -111,7 +115,12 @@ func Prepare(job message.Job, wiring Wiring) (*Host, *message.Failure) {
 	if h.server, err = listen(h); err != nil {
 		return nil, message.Fail(message.StatusFailed, "cannot open the job's socket: %v", err)
 	}
+	failed = h.openHolds()
 	go h.run()
+	if failed != nil {
+		h.Close()
+		return nil, failed
+	}
 	return h, nil
 }
 
@@ -212,6 +221,10 @@ func (h *Host) obey(order any) {
 		h.obeyExpel(m)
 	case message.Collect:
 		h.collectMeanwhile(m.Tools)
+	case message.Acquired:
+		close(h.holds.acquired)
+	case message.Unhold:
+		h.holds.lift()
 	case message.Finish:
 		h.finishing = true
 	case closeOrder:
@@ -243,6 +256,7 @@ func (h *Host) giveUp(reason *message.Failure) {
 
 // watch reports the rank's end. It runs on a goroutine of its own.
 func (h *Host) watch(r *rank) {
+	defer r.stopWatching()
 	for {
 		var status syscall.WaitStatus
 		_, err := syscall.Wait4(r.pid, &status, syscall.WUNTRACED, nil)

@@ -24,6 +24,7 @@ func (h *Host) signalGroups(signal syscall.Signal) {
 		_ = unix.Kill(-r.pid, signal)
 		if signal == unix.SIGKILL {
 			_ = unix.Kill(r.pid, signal) // even if it has changed its group
+			h.confirmKill(r)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -53,6 +54,7 @@ func (h *Host) start() {
 		<-h.ctx.Done()
 	})
 	<-started
+	h.reportStarted()
 	h.reportIfIdle()
 }
 
@@ -129,7 +131,7 @@ func (h *Host) startRank(place, number int, environ []string) error {
 		return err
 	}
 	pid, err := syscall.ForkExec(h.job.Program, h.job.Command, &syscall.ProcAttr{
-		Env:   append(environ, settings.RankName+"="+strconv.Itoa(number)),
+		Env:   slices.Concat(environ, h.holdEnviron(number), []string{settings.RankName + "=" + strconv.Itoa(number)}),
 		Files: files,
 		// In a group of its own, a rank gets the terminal's signals once, through the launcher.
 		// Pdeathsig covers the moment until the lifeline is tied.
@@ -138,11 +140,12 @@ func (h *Host) startRank(place, number int, environ []string) error {
 	if err != nil {
 		return err
 	}
-	r := &rank{place: place, number: number, pid: pid}
+	r := &rank{place: place, number: number, pid: pid, stopWatching: sync.OnceFunc(h.workers.Done)}
 	h.ranks = append(h.ranks, r)
 	h.running++
 	err = r.groups.tie(pid)
-	h.workers.Go(func() { h.watch(r) })
+	h.workers.Add(1)
+	go h.watch(r)
 	return err
 }
 

@@ -25,6 +25,7 @@ var All = []any{
 	Batch{}, Withdraw{}, Complete{}, Table{}, Resend{}, Left{}, Ended{},
 	Death{}, Deaths{}, Suspicion{}, Probe{}, Present{}, Closed{}, Excuse{}, Expel{}, Lease{},
 	Collect{}, Records{},
+	Processes{}, Held{}, Acquired{}, Unhold{},
 }
 
 // MaxNamed bounds each list of ranks that is kept or sent for a rank, lest they add up to a square.
@@ -45,6 +46,8 @@ type Job struct {
 	Survive     bool
 	KillAfter   time.Duration // for the wrapper of a dead program, in a job that survives
 	Tools       []string      // those whose records are collected
+	Debugged    []int         // those of Ranks that wait until a debugger attaches to them
+	Acquiring   bool          // all ranks wait for Acquired
 }
 
 // From the coordinator, in the order of a job's life.
@@ -193,6 +196,27 @@ type (
 	Collect struct{ Tools []string }
 	// Records answers Collect, and comes unasked before Cleared. It has the ranks that were started.
 	Records struct{ Ranks []records.Rank }
+)
+
+// Debuggers.
+type (
+	// Process is what a debugger attaches to: a rank's program, or its wrapper until that is known.
+	Process struct {
+		Rank, PID int
+		Program   string // an absolute path
+	}
+	// Processes names all of a host's ranks when they have started, and later those that change.
+	Processes struct{ List []Process }
+	// Held says that a rank waits.
+	Held struct {
+		Process
+		Script    string // for gdb to load, if the rank's installation has one
+		NeedsRoot bool   // only root's debugger may attach
+	}
+	// Acquired says that a parallel debugger has had its chance to attach to all ranks.
+	Acquired struct{}
+	// Unhold lets all ranks go on, attached to or not.
+	Unhold struct{}
 )
 
 // Network is a rank's network namespace, and how many of its host's ranks are in that.
