@@ -28,6 +28,7 @@ _MAX_PACKET = _CHANNEL.size + (64 << 10)
 # Each flush is a message to a notebook, which drops output that comes in too many.
 _FLUSH_SECONDS = 0.05
 _LONGEST_POLL_SECONDS = 3600
+_NOTHING = memoryview(b"")
 
 
 class Verdict(NamedTuple):
@@ -64,11 +65,11 @@ class _Output:
 class Job:
     """One job. Once ``run`` has returned or raised, none of its ranks is left."""
 
-    def __init__(self, task: bytes | memoryview) -> None:
+    def __init__(self, task: memoryview) -> None:
         self.replies: dict[int, bytearray] = collections.defaultdict(bytearray)
         self.timed_out = False
         self._verdict = bytearray()
-        self._unsent = memoryview(task)
+        self._unsent = task
         self._outputs = {_STDOUT: _Output("stdout"), _STDERR: _Output("stderr")}
         self._flush_at = math.inf
         self._over = False
@@ -110,6 +111,7 @@ class Job:
             self._end(signal.SIGKILL)
 
     def _end(self, request: signal.Signals) -> None:
+        self._unsent = _NOTHING
         with contextlib.suppress(ConnectionError):  # it is over already
             self._socket.send(bytes([request]), socket.MSG_NOSIGNAL)
         self._follow(math.inf)
@@ -131,6 +133,7 @@ class Job:
                 self._unsent = self._unsent[os.write(fd, self._unsent) :]
                 if not self._unsent:
                     poller.unregister(fd)
+                    self._unsent = _NOTHING  # an empty slice would keep the task in memory
         if self._over:
             for output in self._outputs.values():
                 output.write(b"", final=True)
