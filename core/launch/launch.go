@@ -37,6 +37,7 @@ const DefaultStartTimeout = 30 * time.Second
 // Options describe a job.
 type Options struct {
 	Command []string // the program, looked up in Environ's PATH, and its arguments
+	Title   []string // stands for Command in a profile or a trace, unless nil
 	Ranks   int
 	Environ []string
 

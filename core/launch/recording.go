@@ -37,13 +37,15 @@ func toolsOf(recorders []records.Recorder) (tools []string) {
 }
 
 // withTools puts the recorders' tools first in the chain, unless the user has given them a place.
+// It takes out those of a job of which this launcher is a rank, since nobody would collect their records.
 func withTools(environ []string, recorders []records.Recorder) []string {
-	if len(recorders) == 0 {
+	outer := records.OfferedTools(environ)
+	if len(recorders)+len(outer) == 0 {
 		return environ
 	}
 	const name = settings.ToolsName
 	listed := strings.FieldsFunc(settings.Lookup(environ, name), func(r rune) bool { return r == ':' })
-	listed = slices.DeleteFunc(listed, func(tool string) bool { return strings.EqualFold(tool, "none") })
+	listed = slices.DeleteFunc(listed, func(tool string) bool { return strings.EqualFold(tool, "none") || slices.Contains(outer, tool) })
 	added := slices.DeleteFunc(toolsOf(recorders), func(tool string) bool { return slices.Contains(listed, tool) })
 	environ = slices.DeleteFunc(slices.Clone(environ), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(environ, name+"="+strings.Join(append(added, listed...), ":"))
@@ -116,7 +118,11 @@ func (j *job) loseRecords(s *site) {
 }
 
 func (j *job) recordedJob() records.Job {
-	return records.Job{Version: Version, Command: j.options.Command, Started: j.begunAt, Ranks: slices.Clone(j.recorded)}
+	command := j.options.Command
+	if j.options.Title != nil {
+		command = j.options.Title
+	}
+	return records.Job{Version: Version, Command: command, Started: j.begunAt, Ranks: slices.Clone(j.recorded)}
 }
 
 func (j *job) writeSnapshot() {

@@ -40,6 +40,13 @@ func (s *Spool) Offer(inherited int, tools []string) string {
 		strings.Join(tools, " "))
 }
 
+// OfferedTools returns the tools of the Offer in a rank's environment, if it has one.
+func OfferedTools(environ []string) []string {
+	const beforeTools = 3
+	words := strings.Fields(settings.Lookup(environ, settings.SpoolName))
+	return words[min(beforeTools, len(words)):]
+}
+
 // End notes that the rank has ended just now.
 func (s *Spool) End() { s.ended.Store(int64(monotonic())) }
 

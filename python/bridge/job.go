@@ -11,6 +11,7 @@ import (
 
 	"pmr/core/launch"
 	"pmr/core/launch/hosts"
+	"pmr/core/profile"
 )
 
 // jobRequest is written by pmr/_options.py.
@@ -19,7 +20,8 @@ type jobRequest struct {
 	Pmr     systemText // the command, for the agents
 
 	Command, Environ []systemText
-	Export           []string
+	Title, Export    []string
+	Profile          systemText
 
 	Ranks, RanksPerHost int
 	Hosts               []string
@@ -71,13 +73,16 @@ func Start(request string, task, socket int) error {
 
 func (r jobRequest) run(stdin *os.File, c *caller) verdict {
 	options := launch.Options{
-		Command: texts(r.Command), Environ: texts(r.Environ), Export: r.Export,
+		Command: texts(r.Command), Environ: texts(r.Environ), Title: r.Title, Export: r.Export,
 		SSHCommand: texts(r.SSHCommand), RemotePmr: string(r.Pmr), StartTimeout: r.StartTimeout,
 		CPUs: r.CPUs, CPUsPerRank: r.CPUsPerRank, Unbound: r.Unbound, Survive: r.Survive, KillAfter: r.KillAfter,
 		Stdin: stdin, Stdout: c.channel(stdoutChannel), Stderr: c.channel(stderrChannel), Signals: c.signals,
 		Reply: func(rank int) io.WriteCloser { return c.channel(rank) },
 	}
 	err := r.place(&options)
+	if err == nil {
+		err = r.record(&options)
+	}
 	if err == nil {
 		err = launch.Run(options)
 	}
@@ -104,5 +109,17 @@ func (r jobRequest) place(options *launch.Options) error {
 		_, _ = fmt.Fprintln(options.Stderr, "pmr.run: warning:", warning)
 	}
 	options.Follow(plan)
+	return nil
+}
+
+func (r jobRequest) record(options *launch.Options) error {
+	if r.Profile == nil {
+		return nil
+	}
+	recorder, err := profile.To(string(r.Profile))
+	if err != nil {
+		return fmt.Errorf("--profile: %w", err)
+	}
+	options.Recorders = append(options.Recorders, recorder)
 	return nil
 }

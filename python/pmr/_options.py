@@ -23,7 +23,7 @@ _RANK_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from pmr._rank import m
 
 _FLAGS = re.compile(
     r"--(hosts|hostfile|ranks-per-host|map-by|cpus-per-rank|bind|ssh-command|start-timeout"
-    r"|kill-after|survive|profile|trace)\b(?: (none)\b)?"
+    r"|kill-after|survive|profile|trace)\b( none\b|:)?"
 )
 
 
@@ -31,7 +31,8 @@ def with_keywords(message: str) -> str:
     """Put the keywords where a message of the launcher names the command's flags."""
 
     def keyword(flag: re.Match[str]) -> str:
-        return flag[1].replace("-", "_") + (f'="{flag[2]}"' if flag[2] else "=")
+        value = '"none"' if flag[2] == " none" else ""
+        return flag[1].replace("-", "_") + (":" if flag[2] == ":" else f"={value}")
 
     message = re.sub(r" before the program, as in `.*?`", ", as in n=4", message)
     return _FLAGS.sub(keyword, re.sub(r"(?<= )-n\b", "n=", message))
@@ -48,6 +49,7 @@ def seconds(value: Any, what: str, zero: bool = False) -> float:
 
 
 def request(
+    function: object,
     *,
     n: Any,
     hosts: Any,
@@ -61,6 +63,7 @@ def request(
     survive: Any,
     kill_after: Any,
     env: Any,
+    profile: Any,
 ) -> dict[str, Any]:
     """Return the job's description."""
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
@@ -71,6 +74,8 @@ def request(
         "Version": pmr.__version__,
         "Pmr": _system_text(os.path.join(os.path.dirname(pmr._native.__file__), "bin", "pmr")),
         "Command": [_system_text(word) for word in command],
+        "Title": ["pmr.run", str(getattr(function, "__name__", type(function).__name__))],
+        "Profile": None if profile is None else _path(profile, "profile"),
         "Environ": [_system_text(f"{name}={value}") for name, value in environ.items()],
         "Export": list(env or ()),
         "Ranks": _count(n, "n"),

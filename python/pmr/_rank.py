@@ -29,10 +29,14 @@ def main() -> None:
     classes: list[type] = []
     try:
         _prepare_process()
+        pmr.set_profiling(False)  # a profile is to show the function alone
         comm = pmr.init()
         task = _receive_task(comm)
         classes = task.classes
-        reply = _pack_result(task.function(comm, *task.args, **task.kwargs), classes)
+        pmr.set_profiling(True)
+        result = task.function(comm, *task.args, **task.kwargs)
+        pmr.set_profiling(False)
+        reply = _pack_result(result, classes)
     except BaseException as error:
         if os.getpid() != rank_process:  # a forked child has left the function
             raise

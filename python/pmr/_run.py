@@ -26,6 +26,7 @@ def run(
     timeout: float | None = None,
     env: Mapping[str, StrPath | int | None] | None = None,
     survive: bool = False,
+    profile: StrOrBytesPath | None = None,
     cpus_per_rank: int | None = None,
     bind: Literal["cores", "none"] = "cores",
     hosts: str | Sequence[str] | None = None,
@@ -51,7 +52,8 @@ def run(
 
     env sets variables for the ranks, on every host; None removes one. With survive, the job goes
     on without a rank that is killed, whose result is None. n=None takes all slots of the hosts.
-    The other keywords are the flags of ``pmr run`` with the same names.
+    The other keywords are the flags of ``pmr run`` with the same names; ``load_report`` reads
+    the file that profile names.
     """
     from pmr import _job, _options, _outcome, _task
 
@@ -60,6 +62,7 @@ def run(
     if timeout is not None:
         timeout = _options.seconds(timeout, "timeout")
     request = _options.request(
+        function,
         n=n,
         hosts=hosts,
         hostfile=hostfile,
@@ -72,6 +75,7 @@ def run(
         survive=survive,
         kill_after=kill_after,
         env=env,
+        profile=profile,
     )
     try:
         task, classes = _task.pack_task(function, tuple(args), dict(kwargs or {}))

@@ -8,11 +8,13 @@ import contextlib
 import functools
 import io
 import os
+import re
 import signal
 import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -217,6 +219,34 @@ def test_other_hosts_need_no_file_for_task_or_results(capsys):
     assert sorted(capsys.readouterr().out.splitlines()) == ["from first", "from second"]
 
 
+def test_a_profile_has_the_functions_calls_alone(tmp_path):
+    def work(comm):
+        for _ in range(5):
+            comm.allreduce(1.0)
+
+    run(work, 2, profile=tmp_path / "profile.json")
+    report = pmr.load_report(tmp_path / "profile.json")
+    (site,) = report.sites
+    assert (site["call"], site["count"], site["file"]) == ("allreduce", 10, __file__)
+    assert site["line"] == work.__code__.co_firstlineno + 2
+    assert [rank["state"] for rank in report.ranks] == ["finished"] * 2
+    assert report.data["command"] == ["pmr.run", "work"]
+
+
+@pytest.mark.slow
+def test_a_job_inside_a_profiled_rank_leaves_no_records(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run(lambda comm: pmr.run(lambda inner: inner.barrier(), 1), 1, profile="outer.json")
+    assert os.listdir() == ["outer.json"]
+
+
+@pytest.mark.slow
+def test_the_manuals_examples_run(run, tmp_path):
+    manual = Path(__file__).parents[2] / "docs/run.md"
+    for example in re.findall(r"```python\n(.*?)```", manual.read_text(), re.DOTALL):
+        run(sys.executable, "-c", example, cwd=tmp_path)
+
+
 @pytest.mark.parametrize(
     ("options", "kind", "words"),
     [
@@ -234,6 +264,7 @@ def test_other_hosts_need_no_file_for_task_or_results(capsys):
         ({"cpus_per_rank": 10**6}, ValueError, "lower cpus_per_rank"),
         ({"hosts": []}, ValueError, "hosts is empty"),
         ({"hostfile": "/no/such/file"}, ValueError, "/no/such/file"),
+        ({"profile": "/no/such/file"}, ValueError, "profile: cannot write"),
         ({"env": {"A=B": "1"}}, ValueError, "no variable"),
         ({"env": {"PMR_PROVIDER": "pigeon"}}, ValueError, "pigeon"),
     ],
