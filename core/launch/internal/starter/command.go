@@ -37,7 +37,9 @@ type command struct {
 func startCommand(words, environ []string, stdin io.Reader, stdout io.Writer, atDeath syscall.Signal) (*command, error) {
 	// In a library, Go's own PATH is the one that the process had when it was loaded.
 	path, missing := host.FindProgram(words[0], environ)
-	if missing != nil {
+	if missing != nil && !strings.Contains(words[0], "/") {
+		return nil, &exec.Error{Name: words[0], Err: exec.ErrNotFound}
+	} else if missing != nil {
 		return nil, errors.New(missing.Message)
 	}
 	c := &command{
