@@ -4,11 +4,14 @@
 N = 2
 export DIST = dist
 
-.PHONY: run test soak lint bench wheel abi go clean
+.PHONY: run notebook test soak lint bench wheel abi go clean
 .NOTPARALLEL:
 
 run:
 	@scripts/run.sh '$(N)'
+
+notebook:
+	@scripts/notebook.sh $(LAB)
 
 test:
 	@scripts/test.sh

@@ -23,6 +23,8 @@ need_conda golangci-lint golangci-lint=2.12.2
 step "ruff"
 ruff check
 ruff format --check
+step "Notebooks without outputs"
+! grep -l '"output_type"' notebooks/*.ipynb || fail "clear these with Edit > Clear Outputs of All Cells"
 step "mypy"
 mypy
 

@@ -16,6 +16,8 @@ from pmr._engine_launcher import INTERRUPT
 class RankEngine(IPEngine):  # type: ignore[misc]
     """An engine whose id is its rank, and which runs every cell that the others run."""
 
+    _told_to_stop = False
+
     @default("id")
     def _id_default(self) -> int:
         # Having joined the job here, one engine can call pmr.init() without the others.
@@ -31,11 +33,20 @@ class RankEngine(IPEngine):  # type: ignore[misc]
         # The log is shown when the job fails, and chatter would bury the reason.
         return logging.ERROR
 
+    def start(self) -> None:
+        try:
+            super().start()
+        except RuntimeError:
+            # tornado takes it for an error that SIGTERM's handler has stopped its loop.
+            if not self._told_to_stop:
+                raise
+
     def init_signal(self) -> None:
         super().init_signal()
         signal.signal(INTERRUPT, lambda *_: signal.raise_signal(signal.SIGINT))
 
     def _signal_stop(self, *arguments: Any) -> None:
+        self._told_to_stop = True
         super()._signal_stop(*arguments)
         # That waits for the running cell, which may be waiting for a rank that has just ended.
         signal.raise_signal(signal.SIGINT)

@@ -56,6 +56,12 @@ class PmrEngineSetLauncher(LocalProcessLauncher, EngineLauncher):  # type: ignor
         """Signal the job. SIGINT interrupts the engines, as it does under other launchers."""
         super().signal(INTERRUPT if sig == signal.SIGINT else sig)
 
+    def get_output(self, remove: bool = False) -> str:
+        """Return what the job has printed outside cells, which is shown if it fails."""
+        lines = super().get_output(remove).splitlines(keepends=True)
+        # Each engine's helper logs its every step, whatever the engine's log level.
+        return "".join(line for line in lines if " [KernelNanny." not in line)
+
     def _keep(self, _change: Any = None) -> None:
         """Have a cluster that is to end at this process's exit also end if that is killed."""
         self._dismiss_keeper()

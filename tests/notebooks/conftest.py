@@ -11,6 +11,13 @@ from jupyter_client import KernelManager
 
 PATIENCE = 120
 
+# By default a client looks up this host's name, and a new engine waits 3 s for a heartbeat.
+CONTROLLER_SETTINGS = """
+c.IPController.location = "127.0.0.1"
+c.HeartMonitor.period = 300
+c.HeartMonitor.max_heartmonitor_misses = 400
+"""
+
 
 class Kernel:
     """Does what a notebook's front end does."""
@@ -61,11 +68,8 @@ def jupyter_home(monkeypatch):
         folder = Path(name)
         for variable in "IPYTHONDIR", "JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR":
             monkeypatch.setenv(variable, name)
-        # By default a client looks up this host's name.
         (folder / "profile_default").mkdir()
-        (folder / "profile_default/ipcontroller_config.py").write_text(
-            "c.IPController.location = '127.0.0.1'\n"
-        )
+        (folder / "profile_default/ipcontroller_config.py").write_text(CONTROLLER_SETTINGS)
         yield folder
 
 

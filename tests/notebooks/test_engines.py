@@ -2,8 +2,10 @@
 
 import ast
 import contextlib
+import re
 import signal
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -159,6 +161,25 @@ def test_flags_and_variables_reach_the_job(run, jupyter_home):
 
 
 @pytest.mark.slow
+def test_stopping_is_a_clean_end_also_in_a_stuck_cell(run, jupyter_home):
+    done = run(
+        *script("""
+    cluster.config.PmrEngineSetLauncher.pmr_args = ["--kill-after", "50"]
+    cluster.config.PmrEngineSetLauncher.stop_seconds_until_kill = 50
+    engines = await cluster.start_and_connect()
+    stuck = engines[1].execute("import pmr; print(1, flush=True); pmr.init().barrier()")
+    while not stuck.stdout:
+        await asyncio.sleep(0.05)
+    stopped = asyncio.Future()
+    cluster.engine_set.on_stop(stopped.set_result)
+    await cluster.stop_cluster()
+    print((await stopped)["exit_code"])
+""")
+    )
+    assert done.stdout == "0\n"
+
+
+@pytest.mark.slow
 def test_a_bad_flag_fails_the_start_with_the_reason(run, jupyter_home):
     done = run(
         *script("""
@@ -200,3 +221,31 @@ def test_a_cluster_that_is_to_outlive_its_owner_does(run, jupyter_home):
         for process in processes:
             with contextlib.suppress(psutil.NoSuchProcess):
                 process.terminate()
+
+
+@pytest.mark.slow
+def test_the_manuals_example(kernel):
+    page = (Path(__file__).parents[2] / "docs/notebooks.md").read_text()
+    cells = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
+    assert len(cells) == 3
+    for cell in cells:
+        kernel.run(cell)
+
+
+@pytest.mark.slow
+def test_ipcluster_starts_them_as_a_daemon(run, jupyter_home):
+    ipcluster = sys.executable, "-m", "ipyparallel.cluster"
+    try:
+        run(*ipcluster, "start", "--engines=pmr", "-n", 2, "--daemonize")
+        done = run(
+            *script("""
+    engines = await ipp.Cluster.from_file().connect_client()
+    engines.wait_for_engines(2)
+    print(engines[:].apply_sync(place))
+""")
+        )
+    finally:
+        run(*ipcluster, "stop")
+    places = ast.literal_eval(done.stdout)
+    assert [place[:2] for place in places] == [(0, 2), (1, 2)]
+    assert_gone([place[2] for place in places])
