@@ -10,8 +10,8 @@ int main(void) {
   double u[66], new[64];
   for (int i = 0; i < 66; i++) u[i] = i;
   pmr_array array = {.size = sizeof array, .data = u, .type = PMR_FLOAT64, .dimensions = 1, .shape = (int64_t[]){66}};
-  if (pmr_init(&world) || pmr_cart(world, 1, (int[]){0}, (int[]){1}, &grid) || pmr_halo(grid, &array, 1, NULL, &halo)) return 1;
   pmr_set_profiling(0);
+  if (pmr_init(&world) || pmr_cart(world, 1, (int[]){0}, (int[]){1}, &grid) || pmr_halo(grid, &array, 1, NULL, &halo)) return 1;
   pmr_barrier(grid); /* site: hidden */
   pmr_set_profiling(1);
   for (int step = 0; step < 10; step++) {

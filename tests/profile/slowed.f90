@@ -15,11 +15,11 @@ program slowed
   real(8) :: new(64), change
   integer :: step
 
+  call pmr_set_profiling(.false.)
   call pmr_init(world)
   call pmr_cart(world, [0], [.true.], grid)
   u = [(step, step=1, 66)]
   call pmr_halo(grid, u, halo)
-  call pmr_set_profiling(.false.)
   call pmr_barrier(grid) ! site: hidden
   call pmr_set_profiling(.true.)
   do step = 1, 10

@@ -6,10 +6,10 @@ import numpy as np
 
 import pmr
 
+pmr.set_profiling(False)
 grid = pmr.init().cart((0,), periodic=(True,))
 u = np.arange(66.0)
 halo = grid.halo(u)
-pmr.set_profiling(False)
 grid.barrier()  # site: hidden
 pmr.set_profiling(True)
 for _ in range(10):

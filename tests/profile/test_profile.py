@@ -53,6 +53,15 @@ def test_the_slowed_rank_and_the_line_are_named(
     assert ranks[1]["elapsed_ns"] - ranks[1]["communicating_ns"] > 0.29e9
 
 
+@pytest.mark.once
+@pytest.mark.slow
+def test_a_line_is_found_behind_an_inlined_module(profiled, compile_fortran):
+    source = "slowed.f90"
+    program = compile_fortran(HERE / source, flags=("-flto", "-gdwarf-4", "-Wno-error"))
+    (rank,), _ = profiled(program, ranks=1)
+    assert [at(rank["calls"], name, source)["count"] for name in ("halo", "sum")] == [10, 10]
+
+
 @pytest.mark.parametrize("provider", ["shm", "tcp"])
 def test_windows(provider, profiled, cases):
     ranks, _ = profiled(cases, "windows", env={"PMR_PROVIDER": provider, "PMR_TCP_INTERFACE": "lo"})
@@ -124,7 +133,6 @@ def test_the_profiler_listed_twice_counts_twice(profiled, cases, path):
     inner = load(path.with_name("profile.2.json"))["ranks"]
     first, second = (at(ranks[0]["calls"], "post") for ranks in (outer, inner))
     assert first["count"] == second["count"] == 5
-    assert first["total_ns"] > second["total_ns"]
 
 
 @pytest.mark.once

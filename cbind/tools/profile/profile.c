@@ -9,6 +9,9 @@
 
 enum { RECORD_BYTES = 16 << 20 };
 
+/* There a call's role is a constant, and most branches vanish. */
+#define IN_WRAPPER __attribute__((always_inline)) static inline
+
 typedef struct observation {
   thread_tally *tally; /* NULL if the call is not timed */
   calls_entry *calls;
@@ -16,35 +19,35 @@ typedef struct observation {
   uint64_t start;
 } observation;
 
-#include "../observe.h"
-
 static inline bool starts_transfer(call_role role) { return role == CALL_INITS || role == CALL_POSTS || role == CALL_RUNS; }
 
-static void before_call(pmr_tool *tool, const call_facts *facts, observation *seen) {
-  profiler *profiler = tool->context;
-  watch *watch = seen->watch = facts->role >= CALL_INITS ? watch_find(&profiler->watches, facts->handle) : NULL;
-  if (watch && watch->phase != WATCH_PENDING && starts_transfer(facts->role)) watch->copied_until = watch_copy_ticks(watch);
-
-  seen->tally = NULL;
-  const bool *timed = facts->role == CALL_JOINS ? &profiler->on : &profiler->counting;
-  if (!__atomic_load_n(timed, __ATOMIC_RELAXED) || facts->role == CALL_SWITCHES) return;
+static void start_timing(profiler *profiler, pmr_call call, observation *seen) {
   thread_tally *tally = pthread_getspecific(profiler->tally_key);
   if (!tally && !(tally = tally_adopt(profiler))) return;
   if (tally->in_call) return; /* as from a reduction function; its time is the outer call's */
 
   const pmr_site *site = pmr_tool_site();
   calls_entry *calls = tally->sites[site->number].calls;
-  while (calls && calls->call != facts->call) calls = calls->next;
-  seen->calls = calls ? calls : tally_add_calls(tally, site, facts->call);
+  while (calls && calls->call != call) calls = calls->next;
+  seen->calls = calls ? calls : tally_add_calls(tally, site, call);
   seen->tally = tally;
   tally->in_call = true;
   tally->entry->site = site->number;
-  tally->entry->call = facts->call;
+  tally->entry->call = call;
   __atomic_store_n(&tally->entry->since, seen->start = record_now(), __ATOMIC_RELEASE);
 }
 
+IN_WRAPPER void before_call(pmr_tool *tool, const call_facts *facts, observation *seen) {
+  profiler *profiler = tool->context;
+  watch *watch = facts->role >= CALL_INITS ? watch_find(&profiler->watches, facts->handle) : NULL;
+  if (watch && watch->phase != WATCH_PENDING && starts_transfer(facts->role)) watch->copied_until = watch_copy_ticks(watch);
+  *seen = (observation){.watch = watch};
+  const bool *timed = facts->role == CALL_JOINS ? &profiler->on : &profiler->counting;
+  if (__atomic_load_n(timed, __ATOMIC_RELAXED) && facts->role != CALL_SWITCHES) start_timing(profiler, facts->call, seen);
+}
+
 /* Follows a window's transfers even while profiling is off. Returns the bytes that count for the call. */
-static inline uint64_t follow_window(const call_facts *facts, const observation *seen, uint64_t ticks, int code) {
+IN_WRAPPER uint64_t follow_window(const call_facts *facts, const observation *seen, uint64_t ticks, int code) {
   watch *watch = seen->watch;
   windows_entry unlisted, *entry = NULL;
   if (seen->tally && watch->owner != seen->tally) {
@@ -123,7 +126,7 @@ __attribute__((noinline)) static bool follow_job(profiler *profiler, const call_
   return joins || facts->role == CALL_FINALIZES;
 }
 
-static void after_call(pmr_tool *tool, const call_facts *facts, observation *seen, int code) {
+IN_WRAPPER void after_call(pmr_tool *tool, const call_facts *facts, observation *seen, int code) {
   uint64_t ticks = 0, bytes = facts->bytes;
   if (seen->tally) {
     uint64_t end = record_now();
@@ -131,7 +134,7 @@ static void after_call(pmr_tool *tool, const call_facts *facts, observation *see
     seen->tally->entry->since = 0;
     seen->tally->in_call = false;
   }
-  if (seen->watch) {
+  if (facts->role >= CALL_INITS && seen->watch) {
     bytes = follow_window(facts, seen, ticks, code);
   } else if (facts->role != CALL_PLAIN && facts->role < CALL_INITS) {
     if (follow_job(tool->context, facts, ticks, code)) return;
@@ -139,6 +142,8 @@ static void after_call(pmr_tool *tool, const call_facts *facts, observation *see
   }
   if (seen->tally) count_call(seen, ticks, bytes);
 }
+
+#include "../observe.h"
 
 static int refuse(int cause) {
   char message[128];
