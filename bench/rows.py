@@ -6,6 +6,7 @@ from networks import OfiRace, TcpRace, TcpSweep
 from overheads import Allocations, ExactSum, Footprint, Memory, Start, StartMany
 from programs import c_race, fortran_race, ofi_race, python_race
 from solvers import EDGES, SolverRace
+from tool_costs import ToolCosts
 
 LARGEST = 16 * MIB
 FEW_SIZES = (8, 256, 4096, 65536, MIB, LARGEST)
@@ -69,6 +70,7 @@ ROWS: tuple[Row, ...] = (
     Memory("memory", idle=Target("<", 15), connection=Target("<", 1)),
     # Not 1: a pair has one socket or two, as its ends dial in turn or at once.
     Footprint("footprint", descriptors=Target("<", 1.2), memory=Target("<", 1.2)),
+    ToolCosts("tools", instance=Target("<=", 10), profiler=Target("<=", 100)),
     Start("start", Target(">", 1)),
     StartMany("start-many", Target(">", 1)),
 )
