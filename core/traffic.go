@@ -18,6 +18,18 @@ func (p *Process) Standing() (rank, size int) {
 	return -1, 0
 }
 
+// RankInWorld returns the number in the world of a communicator's or a heap's rank, or -1 if there is none.
+func RankInWorld(handle Handle, rank int) int {
+	found := lookUp(handle)
+	if heap, isHeap := found.(*Heap); isHeap {
+		found = heap.comm
+	}
+	if comm, isComm := found.(*Comm); isComm && rank >= 0 && rank < comm.size {
+		return comm.inWorld(rank)
+	}
+	return -1
+}
+
 // inWorld returns a rank's number in the world.
 func (c *Comm) inWorld(rank int) int { return c.worldRank(c.member(rank)) }
 

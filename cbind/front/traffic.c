@@ -28,3 +28,9 @@ size_t pmr_tool_watch(const void *handle, pmr_window_view *views, size_t capacit
   if (front_loaded()) front_call(&call);
   return call.result;
 }
+
+int pmr_tool_rank_in_world(const void *handle, int rank) {
+  core_call call = {.kind = CORE_RANK_IN_WORLD, .handle = (uintptr_t)handle, .peer = rank};
+  front_ask(&call);
+  return call.peer;
+}

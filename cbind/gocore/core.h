@@ -56,6 +56,7 @@ typedef enum core_call_kind {
   CORE_TRAFFIC,
   CORE_WORLD_RANK, /* it answers in peer, and with the size in count */
   CORE_WATCH,
+  CORE_RANK_IN_WORLD, /* it answers in peer */
   CORE_RELEASE_MEMORY,
   CORE_EXCHANGE_CREATE,
   /* Families of calls. Each has a header that lists its values of op, and what data points to. */

@@ -43,6 +43,9 @@ func dispatch(caller core.Caller, call *C.core_call) error {
 	case kind == C.CORE_WATCH:
 		copyViews(caller, call)
 		return nil
+	case kind == C.CORE_RANK_IN_WORLD:
+		call.peer = C.int(core.RankInWorld(core.Handle(call.handle), int(call.peer)))
+		return nil
 	case kind == C.CORE_RELEASE_MEMORY:
 		return process.ReleaseMemory(caller, convertRegion(call.region))
 	case kind == C.CORE_EXCHANGE_CREATE:

@@ -97,6 +97,9 @@ int pmr_tool_world_rank(void);
 /* The number of those, or 0 before then and under a launcher that does not tell it. */
 int pmr_tool_world_size(void);
 
+/* The world rank of a communicator's or a heap's rank, or -1 if there is no such handle or rank. */
+int pmr_tool_rank_in_world(const void *handle, int rank);
+
 /* What this process has sent to one rank by one provider, in all communicators, freed ones too. */
 typedef struct pmr_traffic {
   int peer;                 /* its world rank */

@@ -165,6 +165,9 @@ func (j *job) writeRecords(verdict *Failure) *Failure {
 			}
 			j.sinks.EndLine()
 			verdict.Message = strings.TrimSpace(verdict.Message + "\n" + err.Error())
+		} else if teller, tells := recorder.(records.Teller); tells {
+			j.sinks.Say(teller.Notice())
+			<-j.sinks.Said()
 		}
 	}
 	return verdict

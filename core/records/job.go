@@ -15,6 +15,9 @@ type Recorder interface {
 	Write(Job) error
 }
 
+// Teller is a Recorder that has something to tell the user after its last Write.
+type Teller interface{ Notice() string }
+
 // Job is what is known of a job at one time.
 type Job struct {
 	Version string // pmr's

@@ -112,7 +112,7 @@ func (v *view) cellTip(from, to int) string {
 	tip := fmt.Sprintf("rank %d to rank %d", from, to)
 	for _, sent := range v.profile.Ranks[from].Sent {
 		if sent.To == to {
-			tip += fmt.Sprintf("\n%s in %s by %s", BytesText(sent.Bytes), counted(sent.Messages, "message"), name(sent.Provider))
+			tip += fmt.Sprintf("\n%s in %s by %s", BytesText(sent.Bytes), Counted(sent.Messages, "message"), name(sent.Provider))
 		}
 	}
 	return tip

@@ -41,9 +41,9 @@ func (v *view) overview() string {
 		hosts[rank.Host] = true
 	}
 	delete(hosts, "")
-	text := counted(len(v.Ranks), "rank")
+	text := Counted(len(v.Ranks), "rank")
 	if len(hosts) > 0 {
-		text += " on " + counted(len(hosts), "host")
+		text += " on " + Counted(len(hosts), "host")
 	}
 	text += fmt.Sprintf(", %s profiled, %s of it communicating", timeText(v.Elapsed), percentText(v.Share))
 	if started := v.profile.Started; !started.IsZero() {
@@ -109,10 +109,10 @@ func (v *view) warnings() []string {
 		lines = append(lines, v.fate(&v.profile.Ranks[ranks[0]], ranks))
 	}
 	if rest := slices.Concat(fates.list[len(shown):]...); len(rest) > 0 {
-		lines = append(lines, fmt.Sprintf("%s more did not finish.", counted(len(rest), "rank")))
+		lines = append(lines, fmt.Sprintf("%s more did not finish.", Counted(len(rest), "rank")))
 	}
 	if unlisted > 0 {
-		lines = append(lines, fmt.Sprintf("The profiler's tables were full, so the call sites leave out %s.", counted(unlisted, "call")))
+		lines = append(lines, fmt.Sprintf("The profiler's tables were full, so the call sites leave out %s.", Counted(unlisted, "call")))
 	}
 	return lines
 }

@@ -77,8 +77,8 @@ func countText(count uint64) string {
 
 func percentText(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) }
 
-// counted gives "1 rank" or "2 ranks".
-func counted[N int | uint64](count N, noun string) string {
+// Counted gives "1 rank" or "2 ranks".
+func Counted[N int | uint64](count N, noun string) string {
 	if count != 1 {
 		noun += "s"
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -24,7 +25,7 @@ type pageFlag struct {
 }
 
 // noPage is what pflag passes for a bare --html, and shows in the help.
-const noPage = "FILE.html"
+const noPage = "PAGE"
 
 func (f *pageFlag) Type() string   { return "" }
 func (f *pageFlag) String() string { return "" }
@@ -53,6 +54,7 @@ func reportCommand() *cobra.Command {
 	var top int
 	var html pageFlag
 	var json string
+	var timeline traceFlags
 	command := &cobra.Command{
 		Use:   "report FILE [--html [PAGE]]",
 		Short: "Show where a profiled job spent its time, and which rank the others wait for",
@@ -68,11 +70,20 @@ func reportCommand() *cobra.Command {
 			if top < 0 {
 				return fmt.Errorf("--top takes a number of rows, or 0 for all, not %d", top)
 			}
+			if traced, err := timeline.given(); err != nil {
+				return err
+			} else if traced {
+				notice, err := timeline.convert(path)
+				if err == nil {
+					fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), notice)
+				}
+				return failed(err)
+			}
 			profile, err := loadProfile(path)
 			switch {
 			case err != nil:
 			case json != "":
-				err = writeProfile(json, profile)
+				err = writeFile(json, profile.Write)
 			case page == "":
 				_, err = os.Stdout.WriteString(profile.Text(top))
 			case page == "-":
@@ -89,7 +100,8 @@ func reportCommand() *cobra.Command {
 	html.flags.IntVar(&top, "top", report.DefaultTop, "show `N` rows in each table; 0 shows all")
 	html.flags.VarPF(&html, "html", "", "write one self-contained page with charts instead; - is the standard output").NoOptDefVal = noPage
 	html.flags.StringVar(&json, "json", "", "write the profile itself to this `FILE` instead, as from a folder of records")
-	command.MarkFlagsMutuallyExclusive("html", "json")
+	timeline.declare(html.flags, "write the timeline of a folder of records to this `FILE` instead, for Perfetto")
+	command.MarkFlagsMutuallyExclusive("html", "json", "trace")
 	return command
 }
 
@@ -100,12 +112,12 @@ func loadProfile(path string) (*report.Profile, error) {
 	return report.Load(path)
 }
 
-func writeProfile(path string, profile *report.Profile) error {
+func writeFile(path string, write func(io.Writer) error) error {
 	output, err := records.NewOutput(path)
 	if err != nil {
 		return err
 	}
-	return output.Replace(profile.Write)
+	return output.Replace(write)
 }
 
 func writePage(path, page string) error {
@@ -115,8 +127,8 @@ func writePage(path, page string) error {
 			return fmt.Errorf("%s is a profile, which the page would replace; give --html another name", path)
 		}
 	}
-	if err := os.WriteFile(path, []byte(page), 0o666); err != nil {
-		return fmt.Errorf("cannot write the page: %w", err)
-	}
-	return nil
+	return writeFile(path, func(w io.Writer) error {
+		_, err := io.WriteString(w, page)
+		return err
+	})
 }

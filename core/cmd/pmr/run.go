@@ -24,6 +24,7 @@ type runFlags struct {
 	debug   rankList
 	dryRun  bool
 	profile string
+	trace   traceFlags
 }
 
 func runCommand() *cobra.Command {
@@ -54,6 +55,7 @@ func runCommand() *cobra.Command {
 	flags.Var((*order)(&f.request.Order), "map-by", "fill each host before the next, or deal the ranks out: `block|round-robin`")
 	flags.BoolVar(&f.options.Survive, "survive", false, "go on when a rank dies or a host is lost, and tell the other ranks")
 	flags.StringVar(&f.profile, "profile", "", "write where the ranks spend their time to `FILE`, for pmr report")
+	f.trace.declare(flags, "write a timeline of the ranks' calls to `FILE`, for Perfetto")
 	flags.Var(&f.debug, "debug", "hold these `RANKS`, such as 0 or 1,4-7 or all, until gdb attaches, and print the commands for that")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print where the ranks would run, and start nothing")
 	flags.StringArrayVarP(&f.exports, "export", "x", nil, "pass the variable `NAME` to the ranks on other hosts; NAME=VALUE also sets it")
@@ -95,6 +97,9 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 			return fmt.Errorf("--profile: %w", err)
 		}
 		options.Recorders = append(options.Recorders, recorder)
+	}
+	if err := f.trace.apply(&options, f.profile); err != nil {
+		return err
 	}
 	if options.Debug, err = f.debug.within(plan.Ranks); err != nil {
 		return fmt.Errorf("--debug: %w", err)

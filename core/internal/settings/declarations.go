@@ -75,6 +75,9 @@ var Declarations = []Declaration{
 	{"PMR_RECORDS", text("a folder"), "pmr-records",
 		"where the profiler and the tracer keep their records, unless `pmr run` collects them",
 		func(*Settings, string) {}},
+	{TraceCallsName, integer(1, MostTraceCalls), "100000",
+		"how many calls the tracer keeps of each rank; `pmr run --trace` sets it from its limit",
+		func(*Settings, string) {}},
 	{"PMR_MESSAGE_POOL", size("1M", "1T"), "16M",
 		"the memory for tagged messages that no receive has asked for yet; when it is full, senders are paused",
 		func(s *Settings, value string) { s.MessagePool = uintptr(bytesOf(value)) }},
@@ -146,10 +149,17 @@ func seconds(least, most float64) Kind {
 // size takes a number of bytes, or of K, M, G or T, with B or iB after it or not. Each is 1024 times the last.
 func size(least, most string) Kind {
 	return Kind{fmt.Sprintf("%s to %s bytes", least, most), func(given string) (string, bool) {
-		value := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.ReplaceAll(given, " ", "")), "IB"), "B")
+		value := spellSize(given)
 		return value, bytesOf(least) <= bytesOf(value) && bytesOf(value) <= bytesOf(most)
 	}}
 }
+
+func spellSize(given string) string {
+	return strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.ReplaceAll(given, " ", "")), "IB"), "B")
+}
+
+// Bytes reads a size as the settings do, for a flag. It returns 0 for what is no size.
+func Bytes(given string) float64 { return bytesOf(spellSize(given)) }
 
 // bytesOf returns 0 for what is no size.
 func bytesOf(value string) float64 {

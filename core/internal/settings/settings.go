@@ -48,6 +48,12 @@ const (
 	HoldName     = "PMR_HOLD" // only for a rank that is to wait for a debugger
 )
 
+// TraceCallsName is the setting that cbind/tools/trace reads, and MostTraceCalls its largest value.
+const (
+	TraceCallsName = "PMR_TRACE_CALLS"
+	MostTraceCalls = 1 << 26
+)
+
 // PMIxLibraryName is the setting that errors about libpmix point to.
 const PMIxLibraryName = "PMR_PMIX_LIBRARY"
 
