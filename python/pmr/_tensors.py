@@ -54,6 +54,9 @@ def export(tensor: Any, what: str) -> object:
 
 
 def _export_from_host(tensor: Any) -> object:
+    # PyTorch exports a view such as z.conj().imag without its sign.
+    if hasattr(tensor, "is_neg") and tensor.is_neg():
+        raise BufferError("its memory holds the negated values, so use resolve_neg()")
     # JAX's arrays are immutable, and only their buffers say so.
     with contextlib.suppress(*_REFUSALS):
         return memoryview(tensor)

@@ -162,6 +162,9 @@ def check_read_only_tensors_are_only_read(comm):
 
 
 def check_what_numpy_cannot_view_is_refused(comm):
+    negated = Tensor(np.ones(2))
+    negated.is_neg = lambda: True
+    refused(TypeError, "resolve_neg", comm.allreduce, negated)
     refused(TypeError, "cannot view x, of type Tensor", comm.allreduce, Tensor(np.ones(2, "M8[s]")))
 
 
