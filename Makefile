@@ -4,7 +4,7 @@
 N = 2
 export DIST = dist
 
-.PHONY: run notebook test soak lint bench wheel abi go clean
+.PHONY: run notebook test soak lint bench docs wheel abi go clean
 .NOTPARALLEL:
 
 run:
@@ -24,6 +24,9 @@ lint:
 
 bench:
 	@scripts/bench.sh $(BENCH)
+
+docs:
+	@scripts/docs.sh
 
 wheel:
 	@scripts/wheel.sh "$$DIST" $(PYTHONS)

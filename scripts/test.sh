@@ -45,7 +45,7 @@ meanwhile go_tests
 need_system c++ fortran gdb git pkg-config openmpi mpich testbeds
 need_daemons
 need_pmr_from_wheel
-need_python_packages test conda
+need_python_packages docs test conda
 fuzz
 step "ctest"
 build_with_cmake

@@ -13,6 +13,7 @@
 extern "C" {
 #endif
 
+/* The version of this header. */
 #define PMR_VERSION "0.1.0"
 
 /* A peer with which every transfer completes at once and moves nothing. */
@@ -27,15 +28,22 @@ extern "C" {
 /* The greatest alignment of a block in a symmetric heap. */
 #define PMR_MAX_ALIGNMENT (2 << 20)
 
+/* A group of ranks. */
 typedef struct pmr_comm pmr_comm;
+/* A link between two ranks, both ways. */
 typedef struct pmr_connection pmr_connection;
+/* Memory that is tied to a connection, and sent or received over and over. */
 typedef struct pmr_window pmr_window;
+/* Transfers that start and end together: a list of windows, a halo or a persistent allreduce. */
 typedef struct pmr_exchange pmr_exchange;
+/* A tagged send or receive that is under way. */
 typedef struct pmr_request pmr_request;
+/* Memory that other ranks reach, in which each block lies at the same offset on all ranks. */
 typedef struct pmr_heap pmr_heap;
 /* A region is a heap that allocates nothing, so every other call takes either. */
 typedef pmr_heap pmr_region;
 
+/* What a call returns. */
 enum {
   PMR_SUCCESS = 0,
   PMR_ERR_ARGUMENT = 1,    /* a wrong value; nothing was sent */
@@ -55,6 +63,7 @@ enum {
   PMR_ERR_CALLBACK = 15    /* a function of the caller's failed */
 };
 
+/* The type of an array's elements. */
 typedef enum pmr_type {
   PMR_BYTES = 0, /* matches any type; as elements of several bytes, any of the same size and id */
   PMR_BOOL = 1,  /* one byte; any non-zero value is true */
@@ -73,8 +82,8 @@ typedef enum pmr_type {
   PMR_COMPLEX128 = 14
 } pmr_type;
 
-/* Integers have every operation, and wrap around. Floats have the first four, complex numbers
- * the first two, and bool all but the first two. Logical operations give 0 or 1. */
+/* How a reduction combines elements. Integers have every operation, and wrap around. Floats have the
+ * first four, complex numbers the first two, and bool all but the first two. Logical ones give 0 or 1. */
 typedef enum pmr_op {
   PMR_SUM = 0,
   PMR_PROD = 1,
@@ -88,6 +97,7 @@ typedef enum pmr_op {
   PMR_BXOR = 9
 } pmr_op;
 
+/* The order of the bytes in an array's elements. They travel in the host's. */
 typedef enum pmr_byte_order {
   PMR_NATIVE_ENDIAN = 0,
   PMR_LITTLE_ENDIAN = 1,
@@ -132,36 +142,40 @@ int pmr_error_pending(void);
 
 /* Communicators */
 
-/* These two return -1 for a bad handle. */
+/* This rank's number, from 0, and the number of ranks. Both are -1 for a bad handle. */
 int pmr_rank(const pmr_comm *comm);
 int pmr_size(const pmr_comm *comm);
 /* Limits each wait on this communicator. INFINITY, the default, is no limit. */
 int pmr_comm_set_timeout(pmr_comm *comm, double seconds);
+/* Gives that limit. */
 int pmr_comm_get_timeout(const pmr_comm *comm, double *seconds);
 /* Frees a communicator with its connections, halos, persistent allreduces, requests, heaps and
  * regions. Communicators that were made from it live on. It is not collective. */
 int pmr_comm_free(pmr_comm *comm);
 
-/* These two are collective. A new communicator starts with its parent's timeout, and its messages
- * never meet another's. The ranks of one color, 0 or more, are ordered by key and then by rank.
- * PMR_NO_COLOR gives NULL. */
+/* Collective. Makes a communicator of the ranks of one color, 0 or more, ordered by key and then by
+ * rank. PMR_NO_COLOR gives NULL. A new communicator starts with its parent's timeout, and its
+ * messages never meet another's. */
 int pmr_split(pmr_comm *comm, int color, int key, pmr_comm **part);
-/* The ranks on this host, in their order. */
+/* The same for the ranks on this host, in their order. */
 int pmr_split_host(pmr_comm *comm, pmr_comm **host);
 
 /* Grids: communicators whose ranks have coordinates, in row-major order. Axes count from 0. */
 
-/* Collective. Ranks keep their numbers. An entry of 0 in dims lets the library choose, as evenly as
- * it can and with the larger ones first. periodic may be NULL, for a grid that is open all round. */
+/* Makes a grid, collectively. Ranks keep their numbers. An entry of 0 in dims lets the library choose, as
+ * evenly as it can and with the larger ones first. periodic may be NULL, for a grid that is open all round. */
 int pmr_cart(pmr_comm *comm, int axes, const int *dims, const int *periodic, pmr_comm **grid);
-/* 0 for a communicator that is no grid. */
+/* The number of axes; 0 for a communicator that is no grid. */
 int pmr_cart_axes(const pmr_comm *grid, int *axes);
-/* These three store one value for each axis. */
+/* The number of ranks along each axis. */
 int pmr_cart_dims(const pmr_comm *grid, int *dims);
+/* Non-zero for each axis that wraps around. */
 int pmr_cart_periodic(const pmr_comm *grid, int *periodic);
+/* A rank's coordinate on each axis. */
 int pmr_cart_coords(const pmr_comm *grid, int rank, int *coords);
-/* Both wrap around a periodic axis, and give PMR_NULL_RANK past an open edge. */
+/* The rank at coords. It wraps around a periodic axis, and is PMR_NULL_RANK past an open edge. */
 int pmr_cart_rank(const pmr_comm *grid, const int *coords, int *rank);
+/* The rank that lies shift steps from this one along an axis, by the same rules. */
 int pmr_cart_neighbor(const pmr_comm *grid, int axis, int shift, int *rank);
 
 /* Connections */
@@ -170,13 +184,15 @@ int pmr_cart_neighbor(const pmr_comm *grid, int axis, int shift, int *rank);
 int pmr_connect(pmr_comm *comm, int peer, int send_id, int recv_id, pmr_connection **connection);
 /* The name of the provider that carries the connection, valid for the life of the process. */
 int pmr_connection_provider(const pmr_connection *connection, const char **name);
-/* Delivers what was posted. The connection's windows can then only be freed. */
+/* Frees it, and delivers what was posted. The connection's windows can then only be freed. */
 int pmr_connection_free(pmr_connection *connection);
 
 /* Windows */
 
+/* Ties memory to a connection until the window is freed, and never waits for the peer. */
 int pmr_send_window(pmr_connection *connection, const void *buffer, size_t bytes, pmr_window **window);
 int pmr_recv_window(pmr_connection *connection, void *buffer, size_t bytes, pmr_window **window);
+/* The same for an array with a type, strides or a byte order. */
 int pmr_send_window_array(pmr_connection *connection, const pmr_array *array, pmr_window **window);
 int pmr_recv_window_array(pmr_connection *connection, const pmr_array *array, pmr_window **window);
 /* These two make a window on a zeroed buffer of its own, which is freed with the window. */
@@ -204,19 +220,23 @@ int pmr_window_free(pmr_window *window);
 
 /* Exchanges: a list of windows, driven in that order */
 
+/* Makes an exchange of these windows. */
 int pmr_exchange_create(pmr_window *const *windows, size_t count, pmr_exchange **exchange);
+/* Posts all its windows or, on an error, none. */
 int pmr_exchange_start(pmr_exchange *exchange);
+/* A wait that does not block. */
 int pmr_exchange_test(pmr_exchange *exchange, int *done);
-/* Fails as soon as one peer has. If other windows are then pending, as pmr_error_pending tells, a
- * further wait goes on with those, and ends with the same failure. */
+/* Waits for all its transfers, but fails as soon as one peer has. If others are then pending, as
+ * pmr_error_pending tells, a further wait goes on with those, and ends with the same failure. */
 int pmr_exchange_wait(pmr_exchange *exchange);
+/* Starts and waits. */
 int pmr_exchange_run(pmr_exchange *exchange);
-/* Leaves its windows. */
+/* Frees the exchange, and leaves its windows. */
 int pmr_exchange_free(pmr_exchange *exchange);
 
 /* Halos: exchanges that fill the outermost layers of arrays from the neighbours in a grid */
 
-/* Each pointer is to one value for each axis of the grid. */
+/* The shape of a halo. Each pointer is to one value for each axis of the grid. */
 typedef struct pmr_halo_options {
   size_t size;          /* sizeof(pmr_halo_options) */
   int64_t width;        /* the ghost layers on each side that lower or upper leaves out */
@@ -226,7 +246,8 @@ typedef struct pmr_halo_options {
   int faces_only;       /* non-zero leaves the ghost cells of edges and corners untouched */
 } pmr_halo_options;
 
-/* Collective. The arrays include their ghost layers, and may differ in type and shape. NULL options
+/* Makes a halo, which runs as any exchange does.
+ * Collective. The arrays include their ghost layers, and may differ in type and shape. NULL options
  * are a width of 1. Ghost cells past an open edge stay untouched. A block that is too thin, or does
  * not fit its neighbour's, gives PMR_ERR_ARGUMENT on every rank. From start to wait the program
  * leaves the ghost cells alone, and does not write the cells that its neighbours get. */
@@ -238,16 +259,16 @@ int pmr_halo_run(pmr_exchange *halo, const pmr_array *arrays, size_t count);
 
 /* Collectives. A timeout, an interrupt or a disagreement between ranks revokes the communicator. */
 
-/* Every rank gets the same bits. in == out works in place. */
+/* Combines the ranks' elements one by one. Every rank gets the same bits. in == out works in place. */
 int pmr_allreduce(pmr_comm *comm, const void *in, void *out, size_t count, pmr_type type, pmr_op op);
-/* The two arrays have the same type and number of elements. */
+/* The same on two arrays, which have the same type and number of elements. */
 int pmr_allreduce_array(pmr_comm *comm, const pmr_array *in, const pmr_array *out, pmr_op op);
 
 /* Sets inout[i] = in[i] op inout[i], where `in` stands for lower ranks than `inout`, and returns 0.
  * The operation must be associative. It is called on the calling thread, on contiguous pieces
  * in native byte order. Another return value fails the allreduce and revokes the communicator. */
 typedef int pmr_reduce_function(const void *in, void *inout, size_t count, void *context);
-/* Elements may be PMR_BYTES of up to 16 KiB each, such as structs. */
+/* An allreduce with such a function. Elements may be PMR_BYTES of up to 16 KiB each, such as structs. */
 int pmr_allreduce_function(pmr_comm *comm, const pmr_array *in, const pmr_array *out,
                            pmr_reduce_function *function, void *context);
 
@@ -259,6 +280,7 @@ int pmr_persistent_allreduce(pmr_comm *comm, const void *in, void *out, size_t c
 int pmr_persistent_allreduce_array(pmr_comm *comm, const pmr_array *in, const pmr_array *out, pmr_op op,
                                    pmr_exchange **exchange);
 
+/* Returns once every rank has called it. */
 int pmr_barrier(pmr_comm *comm);
 
 /* The correctly rounded sum of all ranks' PMR_FLOAT32 or PMR_FLOAT64 elements, however many each has. */
@@ -269,12 +291,14 @@ int pmr_exact_sum_array(pmr_comm *comm, const pmr_array *in, double *sum);
  * An array counts by its type and its number of elements, not by its shape; PMR_BYTES matches no
  * other type. A rank that only sends may learn of a failure in a later collective. */
 
+/* Gives every rank the root's elements, in place. */
 int pmr_broadcast(pmr_comm *comm, void *buffer, size_t count, pmr_type type, int root);
 int pmr_broadcast_array(pmr_comm *comm, const pmr_array *array, int root);
 
-/* The _with forms take an operation as pmr_allreduce_function does. */
+/* As pmr_allreduce, but only the root gets the result. */
 int pmr_reduce(pmr_comm *comm, const void *in, void *out, size_t count, pmr_type type, pmr_op op, int root);
 int pmr_reduce_array(pmr_comm *comm, const pmr_array *in, const pmr_array *out, pmr_op op, int root);
+/* This and the other _with forms take an operation as pmr_allreduce_function does. */
 int pmr_reduce_with(pmr_comm *comm, const pmr_array *in, const pmr_array *out, pmr_reduce_function *function,
                     void *context, int root);
 /* Combines the ranks up to this one. */
@@ -293,7 +317,8 @@ int pmr_maxloc(pmr_comm *comm, void *values, int64_t *locations, size_t count, p
 int pmr_minloc_array(pmr_comm *comm, const pmr_array *values, const pmr_array *locations);
 int pmr_maxloc_array(pmr_comm *comm, const pmr_array *values, const pmr_array *locations);
 
-/* count is that of one rank's part. The parts follow each other in rank order. */
+/* A gather joins the ranks' parts on the root, and an allgather on every rank. A scatter hands out the
+ * root's parts, and an alltoall every rank's. count is that of one part, and the parts lie in rank order. */
 int pmr_gather(pmr_comm *comm, const void *in, void *out, size_t count, pmr_type type, int root);
 int pmr_allgather(pmr_comm *comm, const void *in, void *out, size_t count, pmr_type type);
 int pmr_scatter(pmr_comm *comm, const void *in, void *out, size_t count, pmr_type type, int root);
@@ -318,6 +343,7 @@ int pmr_alltoallv_array(pmr_comm *comm, const pmr_array *in, const size_t *in_co
 /* Tagged messages. A tag is 0 or more. Of two messages from one rank that a receive could match, it
  * gets the earlier. Lengths and types are checked as for windows. Threads may make these calls at once. */
 
+/* Describes a message that was received, found or sent. */
 typedef struct pmr_status {
   size_t size;  /* sizeof(pmr_status), set by the caller */
   size_t bytes; /* as sent */
@@ -334,6 +360,7 @@ int pmr_send(pmr_comm *comm, const void *buffer, size_t bytes, int dest, int tag
 int pmr_recv(pmr_comm *comm, void *buffer, size_t bytes, int source, int tag, pmr_status *status);
 int pmr_send_array(pmr_comm *comm, const pmr_array *array, int dest, int tag);
 int pmr_recv_array(pmr_comm *comm, const pmr_array *array, int source, int tag, pmr_status *status);
+/* These never block. The buffer is the library's until the request ends or is freed. */
 int pmr_isend(pmr_comm *comm, const void *buffer, size_t bytes, int dest, int tag, pmr_request **request);
 int pmr_irecv(pmr_comm *comm, void *buffer, size_t bytes, int source, int tag, pmr_request **request);
 int pmr_isend_array(pmr_comm *comm, const pmr_array *array, int dest, int tag, pmr_request **request);
@@ -344,7 +371,8 @@ int pmr_irecv_array(pmr_comm *comm, const pmr_array *array, int source, int tag,
 int pmr_probe(pmr_comm *comm, int source, int tag, pmr_status *status);
 int pmr_iprobe(pmr_comm *comm, int source, int tag, int *found, pmr_status *status);
 
-/* A request that ends, well or not, is freed, and a test then reports it done. After a timeout or
+/* Waits for a request, or looks once.
+ * A request that ends, well or not, is freed, and a test then reports it done. After a timeout or
  * an interrupt it stays pending. A send's status has its destination as the source. */
 int pmr_request_wait(pmr_request *request, pmr_status *status);
 int pmr_request_test(pmr_request *request, int *done, pmr_status *status);
@@ -361,11 +389,12 @@ int pmr_comm_pauses(const pmr_comm *comm, uint64_t *suffered, uint64_t *imposed)
 /* Memory: zeroed, aligned to 64 bytes at least, and mappable by the ranks on this host.
  * It needs no init and outlives finalize. */
 
+/* A buffer from which a rank on this host takes a long message in one copy. pmr_free frees it. */
 int pmr_alloc(size_t bytes, void **buffer);
 /* Collective over ranks of one host, which all ask for the same size and get the same memory. Writes
  * show after a barrier. Each rank frees its own view with pmr_free, when it likes. */
 int pmr_shared_alloc(pmr_comm *host, size_t bytes, void **buffer);
-/* Fails while a pending transfer lies in the buffer. NULL is allowed. */
+/* Frees either kind. It fails while a pending transfer lies in the buffer. NULL is allowed. */
 int pmr_free(void *buffer);
 
 /* Heaps and regions: memory that other ranks reach while its owner takes no part. The calls up to
@@ -373,7 +402,7 @@ int pmr_free(void *buffer);
  * If one rank's argument is wrong, the ranks' arguments differ or memory runs out, they fail on
  * every rank, and change nothing. */
 
-/* All ranks give the same size. */
+/* Makes a symmetric heap. All ranks give the same size. */
 int pmr_heap_create(pmr_comm *comm, size_t bytes, pmr_heap **heap);
 /* Exposes writable memory, which stays the program's. Its size may differ between ranks, or be 0. */
 int pmr_region_create(pmr_comm *comm, void *memory, size_t bytes, pmr_region **region);
@@ -388,7 +417,7 @@ int pmr_heap_alloc(pmr_heap *heap, size_t bytes, size_t alignment, void **block)
 int pmr_heap_zeros(pmr_heap *heap, size_t bytes, size_t alignment, void **block);
 /* Keeps the block's alignment and its leading bytes, and may move it. *block may be NULL. */
 int pmr_heap_realloc(pmr_heap *heap, size_t bytes, void **block);
-/* NULL is allowed, if all ranks give it. */
+/* Frees a block. NULL is allowed, if all ranks give it. */
 int pmr_heap_free(pmr_heap *heap, void *block);
 /* pmr_quiet, and then pmr_barrier. */
 int pmr_heap_barrier(pmr_heap *heap);
@@ -414,12 +443,13 @@ int pmr_heap_pointer(const pmr_heap *heap, const void *place, int rank, void **p
  * after its call has returned is reported by the next pmr_quiet. An access to a rank that is known
  * to be dead gives PMR_ERR_PEER_FAILED, and those between the others go on. */
 
-/* A put returns once data is free, and a get once buffer is filled. After a timeout or an interrupt,
+/* A put writes a rank's place, and a get reads it.
+ * A put returns once data is free, and a get once buffer is filled. After a timeout or an interrupt,
  * both have let go of this rank's memory, and may have moved any part. */
 int pmr_put(pmr_heap *heap, void *place, const void *data, size_t bytes, int rank);
 int pmr_get(pmr_heap *heap, void *buffer, const void *place, size_t bytes, int rank);
-/* These two may keep data and buffer until the heap is closed, or a pmr_quiet succeeds, or one fails
- * and pmr_error_pending gives 0. */
+/* These two do not wait for the transfer. They may keep data and buffer until the heap is closed, or
+ * a pmr_quiet succeeds, or one fails and pmr_error_pending gives 0. */
 int pmr_iput(pmr_heap *heap, void *place, const void *data, size_t bytes, int rank);
 int pmr_iget(pmr_heap *heap, void *buffer, const void *place, size_t bytes, int rank);
 /* The same on arrays of any strides, which have the same type and number of elements. */
@@ -461,6 +491,7 @@ int pmr_compare_swap(pmr_heap *heap, void *place, const void *expected, const vo
 int pmr_fence(pmr_heap *heap);
 int pmr_quiet(pmr_heap *heap);
 
+/* How a wait compares a word with its value: ==, !=, >, >=, < or <=. */
 typedef enum pmr_comparison { PMR_EQ = 0, PMR_NE = 1, PMR_GT = 2, PMR_GE = 3, PMR_LT = 4, PMR_LE = 5 } pmr_comparison;
 
 /* Waits until this rank's own place, an aligned integer, PMR_FLOAT32 or PMR_FLOAT64, compares so
@@ -490,6 +521,7 @@ int pmr_unlock(pmr_heap *heap, uint64_t *place, int rank);
 /* Ends the pending and later calls on the communicator, on every rank, with PMR_ERR_REVOKED. It is
  * not collective, and does not wait. */
 int pmr_revoke(pmr_comm *comm);
+/* Whether this rank knows of a revocation. */
 int pmr_revoked(const pmr_comm *comm, int *revoked);
 
 /* These two are collective over the ranks that are left, and give them all the same result even if

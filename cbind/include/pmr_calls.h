@@ -7,8 +7,10 @@
 #ifndef PMR_CALLS_H
 #define PMR_CALLS_H
 
+/* Takes the parentheses off a list. */
 #define PMR_SPREAD(...) __VA_ARGS__
 
+/* Expands X for each call. */
 #define PMR_CALLS(X) \
   X(init, (, pmr_comm **world), (, world)) \
   X(comm_from_callbacks, (, const pmr_host_callbacks *callbacks, pmr_comm **comm), (, callbacks, comm)) \

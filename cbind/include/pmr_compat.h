@@ -12,6 +12,7 @@
 extern "C" {
 #endif
 
+/* The handles. */
 typedef struct pMR_Connection pMR_Connection;
 typedef struct pMR_SendWindow pMR_SendWindow;
 typedef struct pMR_RecvWindow pMR_RecvWindow;
@@ -85,18 +86,21 @@ static inline void pMR_DestroyConnection(pMR_Connection *connection) {
   pmr_compat_check_free(__func__, pmr_connection_free((pmr_connection *)connection));
 }
 
+/* A window that sends from this memory. */
 static inline pMR_SendWindow *pMR_CreateSendWindow(pMR_Connection *connection, const void *buffer, int bytes) {
   pmr_compat_window *window = pmr_compat_new(__func__, buffer, bytes);
   pmr_compat_check(__func__, pmr_send_window((pmr_connection *)connection, buffer, pmr_compat_size(__func__, bytes), &window->handle));
   return (pMR_SendWindow *)window;
 }
 
+/* A window that receives into this memory. */
 static inline pMR_RecvWindow *pMR_CreateRecvWindow(pMR_Connection *connection, void *buffer, int bytes) {
   pmr_compat_window *window = pmr_compat_new(__func__, buffer, bytes);
   pmr_compat_check(__func__, pmr_recv_window((pmr_connection *)connection, buffer, pmr_compat_size(__func__, bytes), &window->handle));
   return (pMR_RecvWindow *)window;
 }
 
+/* These return once nobody can touch the buffer. NULL is allowed. */
 static inline void pMR_DestroySendWindow(pMR_SendWindow *window) { pmr_compat_destroy(__func__, window); }
 static inline void pMR_DestroyRecvWindow(pMR_RecvWindow *window) { pmr_compat_destroy(__func__, window); }
 
@@ -104,11 +108,11 @@ static inline void pMR_DestroyRecvWindow(pMR_RecvWindow *window) { pmr_compat_de
 static inline int pMR_IsSameSendWindow(const pMR_SendWindow *window, const void *buffer, int bytes) {
   return pmr_compat_is_same(window, buffer, bytes);
 }
-
 static inline int pMR_IsSameRecvWindow(const pMR_RecvWindow *window, const void *buffer, int bytes) {
   return pmr_compat_is_same(window, buffer, bytes);
 }
 
+/* A window's steps, as pmr_window_init, pmr_window_post and pmr_window_wait. */
 static inline void pMR_InitSend(pMR_SendWindow *window) { pmr_compat_check(__func__, pmr_window_init(pmr_compat_handle(window))); }
 static inline void pMR_InitRecv(pMR_RecvWindow *window) { pmr_compat_check(__func__, pmr_window_init(pmr_compat_handle(window))); }
 static inline void pMR_PostSend(pMR_SendWindow *window) { pmr_compat_check(__func__, pmr_window_post(pmr_compat_handle(window))); }
@@ -116,6 +120,7 @@ static inline void pMR_PostRecv(pMR_RecvWindow *window) { pmr_compat_check(__fun
 static inline void pMR_WaitSend(pMR_SendWindow *window) { pmr_compat_check(__func__, pmr_window_wait(pmr_compat_handle(window))); }
 static inline void pMR_WaitRecv(pMR_RecvWindow *window) { pmr_compat_check(__func__, pmr_window_wait(pmr_compat_handle(window))); }
 
+/* Posts only the first bytes. */
 static inline void pMR_PostSendPartial(pMR_SendWindow *window, int bytes) {
   pmr_compat_check(__func__, pmr_window_post_bytes(pmr_compat_handle(window), pmr_compat_size(__func__, bytes)));
 }

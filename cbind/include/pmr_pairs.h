@@ -21,6 +21,7 @@ typedef struct pmr_pair_group {
   int (*isolate)(void *context, int peer, int tag, pmr_host_callbacks *pair);
 } pmr_pair_group;
 
+/* The connection that pmr_pair_connect is to make. */
 typedef struct pmr_pair_request {
   size_t size; /* sizeof(pmr_pair_request) */
   int64_t key; /* names the communicator, until pmr_pair_forget */

@@ -26,6 +26,7 @@ extern "C" {
 /* The most call sites that a process tells apart. */
 #define PMR_MAX_SITES 16384
 
+/* The calls' numbers: a PMR_CALL_NAME for each, and then how many there are. */
 typedef enum pmr_call {
 #define PMR_NUMBER_CALL(name, parameters, arguments) PMR_CALL_##name,
   PMR_CALLS(PMR_NUMBER_CALL)
@@ -33,9 +34,12 @@ typedef enum pmr_call {
   PMR_CALL_COUNT
 } pmr_call;
 
+/* An instance of a tool. */
 typedef struct pmr_tool pmr_tool;
+/* A wrapper of any call, to be cast back to its own type. */
 typedef void pmr_any_wrapper(void);
 
+/* Where a call goes next. */
 typedef struct pmr_tool_link {
   pmr_any_wrapper *wrapper;
   pmr_tool *tool;
@@ -50,6 +54,7 @@ struct pmr_tool {
   int32_t position;          /* 0 is the outermost */
 };
 
+/* What a tool exports, as pmr_this_tool. */
 typedef struct pmr_tool_description {
   size_t size;     /* sizeof(pmr_tool_description) */
   int32_t version; /* PMR_TOOL_VERSION */
