@@ -36,7 +36,7 @@ asan_pytest=(pytest -q --asan -n 3 -m "patient and not slow")
 
 # asan_c_tests TEST...: for tests that compile C programs. Some of those start Python too, or take long.
 asan_c_tests() {
-  under_asan "${asan_pytest[@]}" -k "not ($asan_upsets or manual or unloaded or gibibytes)" \
+  under_asan "${asan_pytest[@]}" -k "not ($asan_upsets or unloaded or gibibytes)" \
     tests/faults/test_asan.py::test_in_the_front "$@"
 }
 

@@ -189,32 +189,43 @@ class Mpi:
         return run_to_end(*self.mpirun(ranks), *program, **options)
 
 
-@pytest.fixture(scope="session", params=["openmpi", "mpich"])
-def mpi(request, tmp_path_factory):
-    """Runs a test once for each MPI. Under its mpirun, mpi4py loads the matching library.
+@pytest.fixture(scope="session")
+def find_mpi(tmp_path_factory):
+    """find_mpi("openmpi" or "mpich"): an Mpi, under whose mpirun mpi4py loads the matching library.
 
     Both use shared memory for data, and loopback to reach their launcher.
     """
-    if request.param == "openmpi":
-        # Open MPI 5 refuses the oob setting, and needs none on one host.
-        version = run_to_end(require("mpirun.openmpi"), "--version").stdout
-        options = (
-            *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
-            *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
-            *(("--mca", "oob_tcp_if_include", "lo") if " 4." in version else ()),
-            *("-x", "MPI4PY_MPIABI=openmpi"),
-        )
-    else:
-        # mpi4py's wheel asks for MPICH by its upstream name, which Debian changes.
-        folder = tmp_path_factory.mktemp("mpich")
-        library = run_to_end(require("cc"), "-print-file-name=libmpich.so").stdout.strip()
-        (folder / "libmpi.so.12").symlink_to(library)
-        options = (
-            *("-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"),
-            *("-genv", "UCX_TLS", "self,sm"),
-            *("-genv", "MPI4PY_MPIABI", "mpich", "-genv", "LD_LIBRARY_PATH", str(folder)),
-        )
-    return Mpi(request.param, options)
+
+    @functools.cache
+    def find(name):
+        if name == "openmpi":
+            # Open MPI 5 refuses the oob setting, and needs none on one host.
+            version = run_to_end(require("mpirun.openmpi"), "--version").stdout
+            options = (
+                *("--allow-run-as-root", "--oversubscribe", "--bind-to", "none"),
+                *("--mca", "pml", "ob1", "--mca", "btl", "self,vader"),
+                *(("--mca", "oob_tcp_if_include", "lo") if " 4." in version else ()),
+                *("-x", "MPI4PY_MPIABI=openmpi"),
+            )
+        else:
+            # mpi4py's wheel asks for MPICH by its upstream name, which Debian changes.
+            folder = tmp_path_factory.mktemp("mpich")
+            library = run_to_end(require("cc"), "-print-file-name=libmpich.so").stdout.strip()
+            (folder / "libmpi.so.12").symlink_to(library)
+            options = (
+                *("-launcher", "fork", "-hosts", "127.0.0.1", "-localhost", "127.0.0.1"),
+                *("-genv", "UCX_TLS", "self,sm"),
+                *("-genv", "MPI4PY_MPIABI", "mpich", "-genv", "LD_LIBRARY_PATH", str(folder)),
+            )
+        return Mpi(name, options)
+
+    return find
+
+
+@pytest.fixture(scope="session", params=["openmpi", "mpich"])
+def mpi(request, find_mpi):
+    """Runs a test once for each MPI."""
+    return find_mpi(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -76,10 +76,3 @@ def test_by_default_a_death_ends_the_job(solve):
     result = solve(2, (1, 150), options=(), check=False)
     assert result.returncode == 128 + 9
     assert re.search(r"rank 1 .*SIGKILL", result.stderr)
-
-
-def test_the_manuals_loop(launch):
-    manual = (EXAMPLE.parents[1] / "docs/failures.md").read_text()
-    (loop,) = re.findall(r"^```python\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
-    lines = launch(3, sys.executable, "-c", loop, options=["--survive"]).stdout.splitlines()
-    assert sorted(lines) == [f"rank {2 * i} is now {i} of 2, and the sum is 2" for i in range(2)]

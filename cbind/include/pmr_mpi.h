@@ -27,7 +27,6 @@ extern "C" {
 #endif
 
 /* The callbacks. Their context is a duplicate communicator, so pmr's messages meet no others. */
-
 static inline int pmr_mpi_keep(int status, MPI_Request *made, void **request) {
   if (status == MPI_SUCCESS)
     *request = made;

@@ -34,7 +34,6 @@ typedef enum pmr_call {
   PMR_CALL_COUNT
 } pmr_call;
 
-/* An instance of a tool. */
 typedef struct pmr_tool pmr_tool;
 /* A wrapper of any call, to be cast back to its own type. */
 typedef void pmr_any_wrapper(void);

@@ -19,7 +19,7 @@ ITEM = re.compile(
       | (?P<macro>\#define\ \w+(?:\(.*?\))?)(?P<value>(?:.*\\\n)+.*|\ .+)
       | static\ inline\ (?P<inline>[^{]*)\ \{
       | PMR_SHMEM\((?P<shmem>.*)\)
-      | (?P<declaration>(?:typedef|struct|enum)[^;\n]*\{\n(?s:.*?)^\}.*;|(?!extern\ "C")[a-z][^;]*;)
+      | (?P<declaration>(?:typedef|struct|enum)[^;\n]*\{\n(?s:.*?)^\}.*;|(?!extern\ ")[a-z][^;]*;)
     )""",
     re.MULTILINE | re.VERBOSE,
 )
@@ -43,6 +43,13 @@ def declared(item):
     return [name for name in own if name != "enum"] + members, code
 
 
+def is_incidental(name, code, header):
+    """A macro that the header withdraws, or a declaration ahead of a definition."""
+    if code.startswith(f"typedef struct {name} {name};"):
+        return f"\nstruct {name} {{" in header
+    return code == f"struct {name};" or f"#undef {name}\n" in header
+
+
 def read_header(path):
     text = re.sub(r"\*/\n(?=#if|#include)", "*/\n\n", path.read_text())  # a header's own comment
     sections, entry = [Section(path.name)], Entry("")
@@ -60,7 +67,7 @@ def read_header(path):
         names, code = declared(item)
         if PRIVATE.match(names[0]):
             entry = Entry("")
-        elif f"#undef {names[0]}\n" not in text:
+        elif not is_incidental(names[0], code, text):
             entry.names += names
             entry.code.append(code)
     return sections
@@ -68,7 +75,9 @@ def read_header(path):
 
 def wrappers(folder):
     """What pmr_tool.h declares for each call in pmr_calls.h."""
-    calls = re.findall(r"X\((\w+), \((.*?)\),", (folder / "pmr_calls.h").read_text().split("#define")[-1])
+    calls = re.findall(
+        r"X\((\w+), \((.*?)\),", (folder / "pmr_calls.h").read_text().split("#define")[-1]
+    )
     return [
         Entry(
             f"The number of pmr_{name} and its wrappers' type; register a wrapper; pass the call on.",
@@ -87,7 +96,11 @@ def wrappers(folder):
 def read(root):
     folder = root / "cbind/include"
     others = sorted(path for path in folder.glob("*.h") if path.name not in FIRST)
-    paths = [*(folder / name for name in FIRST), *others, *sorted(root.glob("cbind/shmem/include/shmemx*.h"))]
+    paths = [
+        *(folder / name for name in FIRST),
+        *others,
+        *sorted(root.glob("cbind/shmem/include/shmemx*.h")),
+    ]
     sections = [section for path in paths for section in read_header(path)]
     sections.append(Section("pmr_tool.h: Wrappers", wrappers(folder)))
     return [section for section in sections if any(entry.names for entry in section.entries)]

@@ -28,7 +28,9 @@ CONSTANTS = re.compile(r"^ +(.*), parameter, public :: (.*)", re.MULTILINE)
 
 def split(text):
     """The items of a list, whose commas may also stand within parentheses."""
-    return re.findall(r"(?:[^,\s(]|\((?:[^()]|\([^()]*\))*\))(?:[^,(]|\((?:[^()]|\([^()]*\))*\))*", text)
+    return re.findall(
+        r"(?:[^,\s(]|\((?:[^()]|\([^()]*\))*\))(?:[^,(]|\((?:[^()]|\([^()]*\))*\))*", text
+    )
 
 
 def describe_call(name, procedures):
@@ -38,7 +40,9 @@ def describe_call(name, procedures):
         dummies = [dummy for dummy in split(procedure["dummies"]) if dummy not in LEFT_OUT]
         kind = "call" if procedure["kind"] == "subroutine" else procedure["kind"]
         result = procedure["result"]
-        form = forms[f"{kind} {name}({', '.join(dummies)})" + (f" result({result})" if result else "")]
+        form = forms[
+            f"{kind} {name}({', '.join(dummies)})" + (f" result({result})" if result else "")
+        ]
         for attributes, entities in re.findall(r"(\w.*) :: ([^!\n]*)", procedure["body"]):
             for entity in split(entities):
                 dummy, shape = re.match(r"(\w+)(\(.*\)|)", entity).groups()
@@ -74,7 +78,7 @@ def read_module(path):
         for constant in split(constants):
             code[constant.split()[0]].append(f"{kind}, parameter :: {constant}")
     for name, listed in specifics.items():
-        if name.startswith("pmr_"):
+        if re.match("pmr_(?!fortran_)", name):
             code[name] += describe_call(name, [procedures[one] for one in dict.fromkeys(listed)])
     return code, comments
 
@@ -82,7 +86,9 @@ def read_module(path):
 def manual_notes(root):
     """The rows of the manual's tables of calls, by the names that they begin with."""
     notes = defaultdict(list)
-    for calls, note in re.findall(r"^\| (`pmr_.*?) \| (.+) \|$", (root / "docs/fortran.md").read_text(), re.MULTILINE):
+    for calls, note in re.findall(
+        r"^\| (`pmr_.*?) \| (.+) \|$", (root / "docs/fortran.md").read_text(), re.MULTILINE
+    ):
         for name in re.findall(r"`(pmr_\w+)", calls):
             notes[name].append(f"{calls}: {note}")
     return notes
@@ -99,7 +105,9 @@ def read(root, c_sections):
     own = [name for name in ("pmr_array", "pmr_index") if name in code]
     sections = [Section("Fortran", [Entry(INTRODUCTION)])]
     sections[0].entries += [Entry(comments[name], [name], code.pop(name)) for name in own]
-    in_c = {name.lower() for section in c_sections for entry in section.entries for name in entry.names}
+    in_c = {
+        name.lower() for section in c_sections for entry in section.entries for name in entry.names
+    }
 
     for c_section in c_sections:
         entries = []
@@ -122,7 +130,9 @@ def read(root, c_sections):
             elif c_section is c_sections[0]:
                 sections.append(Section("Types and constants", entries[1:]))
             else:
-                sections.append(Section(f"Module {c_section.title.removesuffix('.h')}", entries[1:]))
+                sections.append(
+                    Section(f"Module {c_section.title.removesuffix('.h')}", entries[1:])
+                )
     rest = [Entry(comments.get(name, ""), [name], code[name], notes[name]) for name in code]
     sections[0].entries += rest
     return sections

@@ -35,7 +35,9 @@ def prose(text, names):
     text = re.sub(r"\bpmr[_.]\w+", link, text, flags=re.IGNORECASE)
     text = re.sub(r"(?:^  .*\n*)+", r"\n\n<pre>\g<0></pre>\n\n", text, flags=re.MULTILINE)
     parts = re.split(r"(<pre>.*?</pre>)|\n\n", text, flags=re.DOTALL)
-    return Markup("".join(p if p.startswith("<pre>") else f"<p>{p}</p>" for p in parts if p and p.strip()))
+    return Markup(
+        "\n".join(p if p.startswith("<pre>") else f"<p>{p}</p>" for p in parts if p and p.strip())
+    )
 
 
 def main():
@@ -44,7 +46,11 @@ def main():
     folder = parser.parse_args().folder
 
     in_c = c_headers.read(ROOT)
-    pages = {"Python": python_package.read(), "Fortran": fortran_modules.read(ROOT, in_c), "C": in_c}
+    pages = {
+        "Python": python_package.read(),
+        "Fortran": fortran_modules.read(ROOT, in_c),
+        "C": in_c,
+    }
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters |= {"highlight": highlight, "prose": prose}
     template = environment.from_string((HERE / "page.html").read_text())
@@ -54,7 +60,9 @@ def main():
         names = {name for section in sections for entry in section.entries for name in entry.names}
         page = folder / f"{language.lower()}.html"
         common = {"languages": pages, "version": pmr.__version__, "colors": Markup(colors)}
-        page.write_text(template.render(language=language, sections=sections, names=names, **common))
+        page.write_text(
+            template.render(language=language, sections=sections, names=names, **common)
+        )
         print(f"{page}: {len(names)} names")
 
 

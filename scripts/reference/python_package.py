@@ -47,7 +47,9 @@ def read():
             forms = [": " + form.rpartition(" -> ")[2].removeprefix(": ") for form in forms[:1]]
         written = [docstrings[place] for place in places if place in docstrings]
         is_value = type(member).__module__ == "builtins" and not hasattr(member, "__get__")
-        description = "".join(written[:1]) if is_value and not callable(member) else inspect.getdoc(member)
+        description = (
+            "".join(written[:1]) if is_value and not callable(member) else inspect.getdoc(member)
+        )
         full_name = f"{owner.__name__}.{name}"
         return Entry(description or "", [full_name], [full_name + form for form in forms or [""]])
 
@@ -58,7 +60,9 @@ def read():
             sections[0].entries.append(describe(pmr, name, ["_native"]))
             continue
         ours = [base for base in item.__mro__ if base.__module__.partition(".")[0] == "pmr"]
-        base = next(base for base in item.__mro__[1:] if base not in ours or base.__name__ in pmr.__all__)
+        base = next(
+            base for base in item.__mro__[1:] if base not in ours or base.__name__ in pmr.__all__
+        )
         head = f"class pmr.{name}" + ("" if base is object else f"({base.__name__})")
         section = Section(name, [Entry(inspect.getdoc(item), [f"pmr.{name}"], [head])])
         members = {member for base in ours for member in vars(base) if not member.startswith("_")}

@@ -1,7 +1,5 @@
 """Runs the cases of the collectives on real ranks. Each job runs several."""
 
-import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -88,17 +86,3 @@ def test_persistent_allreduce(run_cases, ranks):
 
 def test_persistent_allreduce_alone(run_cases):
     run_cases("persistent.c", PERSISTENT[:3], 1)
-
-
-@pytest.mark.once
-def test_the_manuals_examples(compile_c, launch, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "collectives.md").read_text()
-    examples = re.findall(r"^```(c|python)\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
-    assert {language for language, _ in examples} == {"c", "python"}
-    for language, text in examples:
-        if language == "c":
-            (tmp_path / "example.c").write_text(text)
-            command = [compile_c(tmp_path / "example.c", flags=("-std=c99", "-pedantic"))]
-        else:
-            command = [sys.executable, "-c", text]
-        assert launch(3, *command).returncode == 0

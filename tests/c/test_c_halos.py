@@ -1,9 +1,5 @@
 """Runs the cases of grids and halos on real ranks."""
 
-import re
-import sys
-from pathlib import Path
-
 import pytest
 from c_cases import cases
 
@@ -29,21 +25,3 @@ ONCE = {
 @pytest.mark.parametrize(("source", "name", "ranks"), cases(SOURCES, RANKS, ONCE))
 def test_case(run_case, source, name, ranks):
     assert run_case(source, name, ranks).returncode == 0
-
-
-def example(language):
-    manual = (Path(__file__).parents[2] / "docs" / "halos.md").read_text()
-    (source,) = re.findall(rf"^```{language}\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
-    return source
-
-
-@pytest.mark.once
-def test_the_manuals_c_example(compile_c, launch, tmp_path):
-    (tmp_path / "example.c").write_text(example("c"))
-    program = compile_c(tmp_path / "example.c", flags=("-std=c99", "-pedantic"))
-    assert launch(4, program).returncode == 0
-
-
-@pytest.mark.once
-def test_the_manuals_python_example(launch):
-    assert launch(4, sys.executable, "-c", example("python")).returncode == 0

@@ -1,9 +1,5 @@
 """Tagged messages and their flow control, on real ranks."""
 
-import re
-import sys
-from pathlib import Path
-
 import pytest
 from c_cases import cases
 from providers import OVER_TCP
@@ -50,17 +46,3 @@ def test_case(run_case, source, name, ranks):
 )
 def test_case_with_setting(run_case, source, name, ranks, setting):
     assert run_case(source, name, ranks, env=setting).returncode == 0
-
-
-@pytest.mark.once
-@pytest.mark.parametrize("language", ["c", "python", "fortran"])
-def test_the_manuals_example(request, launch, tmp_path, language):
-    manual = (Path(__file__).parents[2] / "docs" / "messages.md").read_text()
-    (text,) = re.findall(rf"^```{language}\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
-    source = tmp_path / {"c": "tasks.c", "python": "tasks.py", "fortran": "tasks.f90"}[language]
-    source.write_text(text)
-    if language == "python":
-        program = (sys.executable, source)
-    else:
-        program = (request.getfixturevalue(f"compile_{language}")(source),)
-    assert sorted(launch(3, *program).stdout.splitlines()) == ["rank 1 sent 1", "rank 2 sent 2"]

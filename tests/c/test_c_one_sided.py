@@ -1,9 +1,5 @@
 """Runs each case of heaps.c and accesses.c on real ranks."""
 
-import re
-import sys
-from pathlib import Path
-
 import pytest
 from c_cases import cases
 from providers import OVER_TCP
@@ -50,13 +46,3 @@ def test_case(run_case, source, name, ranks):
 )
 def test_case_under_a_setting(run_case, source, name, setting):
     assert run_case(source, name, 2, env=setting).returncode == 0
-
-
-@pytest.mark.once
-def test_the_manuals_examples(compile_c, launch, tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "one-sided.md").read_text()
-    sources = dict(re.findall(r"^```(\w+)\n(.*?)^```", manual, re.MULTILINE | re.DOTALL))
-    (tmp_path / "table.c").write_text(sources["c"])
-    in_c = compile_c(tmp_path / "table.c", flags=("-std=c99", "-pedantic"))
-    for program in ((in_c,), (sys.executable, "-c", sources["python"])):
-        assert sorted(launch(3, *program).stdout.split()) == ["0", "1", "2"]

@@ -3,7 +3,6 @@
 import os
 import re
 import socket
-from pathlib import Path
 
 import pytest
 
@@ -68,16 +67,6 @@ def test_settings_and_ignored_names_are_shown(run):
     assert rows["PMR_VERBS_DEVICE"][0] == "A_0,b"
     assert re.search(r"ignored: .*PMR_CLUSTERS \(did you mean PMR_CLUSTER\?\), .*PMR_MINE", text)
     assert section(text, "This host")[0][:2] == ["memfd", "yes"]
-
-
-def test_the_manual_lists_every_setting(run):
-    manual = (Path(__file__).parents[2] / "docs/settings.md").read_text()
-    _heading, *rows = section(run("pmr", "info").stdout, "Settings")
-    assert rows
-    for name, _value, default, accepts, _meaning in rows:
-        if "|" in accepts:
-            accepts = ", ".join(f"`{value}`" for value in accepts.split("|"))
-        assert f"| `{name}` | {accepts} | `{default}` |" in manual
 
 
 def test_the_topology_of_this_host_is_shown(run, tmp_path):

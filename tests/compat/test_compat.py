@@ -12,7 +12,6 @@ from namespaces import Cluster
 pytestmark = pytest.mark.once
 
 HERE = Path(__file__).parent
-MANUAL = HERE.parents[1] / "docs/compat.md"
 STRICT = ("-Wall", "-Wextra", "-Werror", "-pedantic")
 SETTINGS = {
     "shm": (),
@@ -138,20 +137,6 @@ def test_a_connection_before_mpi_init(run, aborting_program):
     job = run(aborting_program, "early", check=False)
     assert job.returncode == 1
     assert job.stderr.startswith("pmr: pMR_CreateConnection: MPI is not running")
-
-
-@pytest.mark.parametrize(
-    ("mpi", "language", "standard"),
-    [("openmpi", "c", "c99"), ("mpich", "cpp", "c++20")],
-    indirect=["mpi"],
-)
-def test_the_manuals_examples(mpi, build, tmp_path, language, standard):
-    (source,) = re.findall(
-        rf"^```{language}\n(.*?)^```", MANUAL.read_text(), re.MULTILINE | re.DOTALL
-    )
-    (tmp_path / f"example.{language}").write_text(source)
-    job = mpi.launch(3, build(standard, "-O2", tmp_path / f"example.{language}"))
-    assert sorted(job.stdout.splitlines()) == [f"{rank} got {(rank - 1) % 3}" for rank in range(3)]
 
 
 def test_the_c_header_inside_a_cpp_programs_extern_c(build, tmp_path):

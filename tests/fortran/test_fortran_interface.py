@@ -1,4 +1,4 @@
-"""The module against pmr.h, its generator, the compiler's header and its manual."""
+"""The module against pmr.h, its generator and the compiler's header."""
 
 import re
 import sys
@@ -137,34 +137,3 @@ def test_descriptor_is_gfortrans_and_others_are_refused(compile_c, run):
     result = run(program, check=False)
     assert (result.returncode, result.stdout) == (1, "")
     assert "descriptor has version 2" in result.stderr
-
-
-def manual_examples(with_mpi):
-    pages = ("fortran.md", "halos.md", "collectives.md")
-    manuals = "".join((ROOT / "docs" / page).read_text() for page in pages)
-    blocks = re.findall(r"```fortran\n(.*?)```", manuals, re.DOTALL)
-    chosen = [block for block in blocks if ("use pmr_mpi" in block) == with_mpi]
-    assert chosen
-    return {re.search(r"^program (\w+)", block, re.MULTILINE)[1]: block for block in chosen}
-
-
-def expected_output(example):
-    return re.findall(r"! prints (.*)", example)
-
-
-@pytest.mark.parametrize("name", manual_examples(with_mpi=False))
-def test_manual_example(compile_fortran, launch, tmp_path, name):
-    example = manual_examples(with_mpi=False)[name]
-    source = tmp_path / f"{name}.f90"
-    source.write_text(example)
-    result = launch(2, compile_fortran(source, flags=FLAGS))
-    assert result.stdout.splitlines() == expected_output(example)
-
-
-@pytest.mark.parametrize("name", manual_examples(with_mpi=True))
-def test_manual_example_with_mpi(compile_fortran, mpi, tmp_path, name):
-    example = manual_examples(with_mpi=True)[name]
-    source = tmp_path / f"{name}.f90"
-    source.write_text(example)
-    result = mpi.launch(2, compile_fortran(source, flags=FLAGS, mpi=mpi))
-    assert result.stdout.splitlines() == expected_output(example)

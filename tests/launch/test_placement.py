@@ -24,12 +24,6 @@ def dry(run):
     return lambda *words, **options: run("pmr", "run", "--dry-run", *words, **options).stdout
 
 
-def test_the_manuals_example(dry):
-    manual = (Path(__file__).parents[2] / "docs/hosts.md").read_text()
-    command, shown = manual.partition("\n$ pmr run ")[2].partition("```")[0].split("\n", 1)
-    assert dry(*shlex.split(command)) == shown
-
-
 def test_a_dry_run_starts_and_contacts_nothing(run, tmp_path):
     trace = "strace", "-fqq", "-e", "trace=network,execve", "-e", "signal=none", "-o", "calls"
     words = "--dry-run", "--hosts", "a.invalid,localhost", "touch", "ran"

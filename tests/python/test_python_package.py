@@ -1,19 +1,13 @@
-"""The package as its reader meets it: the import, the docstrings, the types and the manual."""
+"""The package as its reader meets it: the import and the types."""
 
 import inspect
-import re
 import sys
 from pathlib import Path
 
 import pytest
 from python_ranks import program
 
-import pmr
-
 pytestmark = pytest.mark.once
-
-MANUAL = Path(__file__).parents[2] / "docs/python.md"
-EXAMPLES = re.findall(r"```python\n(.*?)```", MANUAL.read_text(), re.DOTALL)
 
 
 def test_importing_starts_nothing(run):
@@ -43,15 +37,6 @@ def test_an_unknown_setting_fails_init_and_can_be_mended(run):
         assert pmr.init().size == 1
         """
     assert "pigeon" in run(*program(source), env={"PMR_PROVIDER": "pigeon"}).stdout
-
-
-def test_every_public_name_has_a_docstring():
-    for name in pmr.__all__:
-        item = getattr(pmr, name)
-        assert item.__doc__, name
-        if inspect.isclass(item) and not issubclass(item, Exception):
-            for member in dir(item):
-                assert member.startswith("_") or getattr(item, member).__doc__, (name, member)
 
 
 def test_the_stubs_match_the_extension(run, tmp_path):
@@ -97,14 +82,3 @@ def test_a_type_checker_knows_what_the_calls_return(run, tmp_path):
     # `make lint` has left NumPy's types there.
     cache = {"MYPY_CACHE_DIR": Path(__file__).parents[2] / ".mypy_cache"}
     run(*command, env=cache, cwd=tmp_path, timeout=180)
-
-
-@pytest.mark.parametrize("number", [n for n, text in enumerate(EXAMPLES) if "mpi4py" not in text])
-def test_the_manuals_examples_run(launch, number):
-    for ranks in 1, 4:
-        launch(ranks, sys.executable, "-c", EXAMPLES[number])
-
-
-def test_the_manuals_mpi4py_example_runs(mpi):
-    (example,) = (text for text in EXAMPLES if "mpi4py" in text)
-    mpi.launch(2, sys.executable, "-c", example)

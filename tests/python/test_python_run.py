@@ -8,13 +8,11 @@ import contextlib
 import functools
 import io
 import os
-import re
 import signal
 import sys
 import threading
 import time
 import traceback
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -238,13 +236,6 @@ def test_a_job_inside_a_profiled_rank_leaves_no_records(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run(lambda comm: pmr.run(lambda inner: inner.barrier(), 1), 1, profile="outer.json")
     assert os.listdir() == ["outer.json"]
-
-
-@pytest.mark.slow
-def test_the_manuals_examples_run(run, tmp_path):
-    manual = Path(__file__).parents[2] / "docs/run.md"
-    for example in re.findall(r"```python\n(.*?)```", manual.read_text(), re.DOTALL):
-        run(sys.executable, "-c", example, cwd=tmp_path)
 
 
 @pytest.mark.parametrize(

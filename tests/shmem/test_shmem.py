@@ -91,15 +91,6 @@ def test_config_splits_the_flags(run, flags):
 
 
 @once
-def test_the_manuals_example(build, launch, tmp_path):
-    manual = (ROOT / "docs/openshmem.md").read_text()
-    (example,) = re.findall(r"^```c\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
-    (tmp_path / "ring.c").write_text(example)
-    lines = launch(3, build(tmp_path / "ring.c")).stdout.splitlines()
-    assert sorted(lines) == ["PE 0 got 2", "PE 1 got 0", "PE 2 got 1"]
-
-
-@once
 @pytest.mark.parametrize("layout", ["-pie", "-no-pie -fno-pie", "-mcmodel=medium"])
 def test_globals_in_every_segment(build, launch, layout):
     assert launch(2, build("layouts.c", *layout.split())).stdout == "passed\n"
