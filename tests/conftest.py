@@ -4,7 +4,9 @@ import contextlib
 import fcntl
 import functools
 import hashlib
+import itertools
 import os
+import re
 import shlex
 import shutil
 import signal
@@ -250,14 +252,30 @@ def compile_once(pytestconfig, tmp_path_factory):
     return folder_of
 
 
+def uses_mpi(source):
+    return re.search(r"(?im)^ *(#include|use)\b.*mpi", Path(source).read_text()) is not None
+
+
 @pytest.fixture(scope="session")
 def compile_c(compile_once, pytestconfig):
-    """compile_c(*sources, flags=(), mpi=None): the program's path, built once per test run."""
+    """compile_c(*sources, flags=(), mpi=None): the program's path, built once per test run.
+
+    If the flags are only for the linker, a source that does not use MPI is compiled once for all.
+    """
+    asan = ("-fsanitize=address", "-Og", "-Wno-error") if pytestconfig.getoption("asan") else ()
+
+    def shared_object(source, mpi):
+        if Path(source).suffix != ".c" or (mpi and uses_mpi(source)):
+            return source
+        options = (*STRICT, *pmr_config("--cflags"), "-pthread", *asan)
+        return compile_once(require("cc"), *options, "-c", source, "-o", "object.o") / "object.o"
 
     def compile_program(*sources, flags=(), mpi=None):
         compiler, name = mpi.cc if mpi else require("cc"), Path(sources[0]).stem
-        pmr = (*pmr_config("--cflags", "--libs"), "-pthread", "-lm")
-        pmr += ("-fsanitize=address", "-Og", "-Wno-error") if pytestconfig.getoption("asan") else ()
+        options = (word for word in map(str, (*sources, *flags)) if word.startswith("-"))
+        if all(option.startswith(("-l", "-Wl,", "-rdynamic")) for option in options):
+            sources = [shared_object(source, mpi) for source in sources]
+        pmr = (*pmr_config("--cflags", "--libs"), "-pthread", "-lm", *asan)
         return compile_once(compiler, *STRICT, *sources, *flags, *pmr, "-o", name) / name
 
     return compile_program
@@ -267,27 +285,31 @@ def compile_c(compile_once, pytestconfig):
 def compile_fortran(compile_once):
     """As compile_c. The pmr module, and with `mpi` pmr_mpi, gets the same flags or `module_flags`.
 
-    The module takes seconds to compile, so that happens once for each set of flags.
+    Each source is compiled once for each set of flags, and again for each MPI only if it uses MPI.
     """
 
-    def build_modules(flags, mpi):
-        """The folders that hold the modules and their objects."""
-        compiler = mpi.fc if mpi else require("gfortran")
-        earlier = build_modules(flags, None) if mpi else ()
-        source = pmr_config("--fortran", "--mpi")[-1 if mpi else 0]
-        includes = (f"-I{path}" for path in earlier)
-        return *earlier, compile_once(compiler, *STRICT, *flags, *includes, "-c", source)
-
-    def build(sources, flags, module_flags, mpi):
-        compiler, name = mpi.fc if mpi else require("gfortran"), Path(sources[0]).stem
-        modules = build_modules(module_flags, mpi)
-        includes = (f"-I{path}" for path in modules)
-        objects = (file for path in modules for file in sorted(path.glob("*.o")))
-        inputs = (*sources, *objects, *pmr_config("--libs"))
-        return compile_once(compiler, *STRICT, *flags, *includes, *inputs, "-o", name) / name
-
     def compile_program(*sources, flags=("-std=f2018",), module_flags=None, mpi=None):
-        return build(sources, tuple(flags), tuple(module_flags or flags), mpi)
+        compiler, folders = require("gfortran"), []
+
+        def add(source, flags):
+            includes = [f"-I{folder}" for folder in folders]
+            folders.append(compile_once(compiler, *STRICT, *flags, *includes, "-c", source))
+
+        module, mpi_module = pmr_config("--fortran", "--mpi")
+        add(module, module_flags or flags)
+        in_fortran = [source for source in sources if Path(source).suffix.lower() == ".f90"]
+        plain = list(itertools.takewhile(lambda x: not (mpi and uses_mpi(x)), in_fortran))
+        for source in plain:
+            add(source, flags)
+        if mpi:
+            compiler = mpi.fc
+            add(mpi_module, module_flags or flags)
+
+        rest = [source for source in sources if source not in plain]
+        includes = (f"-I{folder}" for folder in folders)
+        objects = (file for folder in folders for file in folder.glob("*.o"))
+        inputs, name = (*rest, *objects, *pmr_config("--libs")), Path(sources[0]).stem
+        return compile_once(compiler, *STRICT, *flags, *includes, *inputs, "-o", name) / name
 
     return compile_program
 

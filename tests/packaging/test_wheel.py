@@ -1,5 +1,6 @@
 """`make wheel`'s wheels, on a machine that has only the oldest glibc and Python."""
 
+import os
 import platform
 import re
 import shutil
@@ -22,6 +23,11 @@ GLIBC = "2.28"
 PLATFORM = f"manylinux_2_28_{platform.machine()}"
 SYSROOT = ROOT / f"build/glibc-{GLIBC}/{platform.machine()}-conda-linux-gnu/sysroot"
 INSTALL_SECONDS = 600
+THIS_PYTHON = pytest.param((sysconfig.get_python_version(), "numpy"), id="this")
+EXTREMES = [
+    pytest.param((PYTHONS[0], f"numpy=={OLDEST_NUMPY}"), id="oldest", marks=pytest.mark.slow),
+    pytest.param((PYTHONS[-1], "numpy"), id="newest", marks=pytest.mark.slow),
+]
 
 
 @dataclass(frozen=True)
@@ -35,14 +41,7 @@ def wheel(make_wheel):
     return make_wheel()["wheel"]
 
 
-@pytest.fixture(
-    scope="module",
-    params=[
-        pytest.param((sysconfig.get_python_version(), "numpy"), id="this"),
-        pytest.param((PYTHONS[0], f"numpy=={OLDEST_NUMPY}"), id="oldest", marks=pytest.mark.slow),
-        pytest.param((PYTHONS[-1], "numpy"), id="newest", marks=pytest.mark.slow),
-    ],
-)
+@pytest.fixture(scope="module", params=[*EXTREMES, THIS_PYTHON])
 def machine(request, run, make_wheel, tmp_path_factory):
     python, numpy = request.param
     wheel, folder = make_wheel(python)["wheel"], tmp_path_factory.mktemp("machine") / "python"
@@ -124,3 +123,19 @@ def test_the_optional_providers_lack_only_their_libraries_there(run, machine):
     info = run(*machine.enter, "pmr", "info").stdout
     assert re.search(r"^ +verbs +no .*libibverbs\.so\.1", info, re.MULTILINE)
     assert re.search(r"^ +ofi +no .*libfabric\.so\.1", info, re.MULTILINE)
+
+
+def test_a_function_runs_on_ranks_there(run, machine):
+    script = "import pmr; print(pmr.run(lambda comm: comm.allreduce(comm.rank + 1), n=2))"
+    assert run(*machine.enter, "python", "-c", script).stdout == "[3, 3]\n"
+
+
+@pytest.mark.parametrize("machine", EXTREMES, indirect=True)
+def test_the_bindings_tests_pass_with_that_python(run, machine):
+    python, variables = machine.folder / "bin/python", {"PYTHONPATH": None}
+    run(python, "-m", "pip", "install", "pytest", "hypothesis", env=variables, timeout=600)
+    # These need an MPI or a type checker.
+    left_out = (f"--ignore=tests/python/test_python_{x}.py" for x in ("mpi4py", "package"))
+    variables |= {"PATH": f"{python.parent}:{os.environ['PATH']}"}
+    choice = ("tests/python", *left_out, "-m", "patient and not slow", "-p", "no:cacheprovider")
+    run(python, "-m", "pytest", "-q", *choice, env=variables, cwd=ROOT, timeout=1800)
