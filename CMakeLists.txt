@@ -17,6 +17,9 @@ set(CMAKE_C_EXTENSIONS ON)
 add_compile_options(-Wall -Wextra $<$<BOOL:${PMR_WERROR}>:-Werror>
                     $<$<CONFIG:>:-O2> "-ffile-prefix-map=${PROJECT_SOURCE_DIR}/=")
 
+# An older glibc may not declare a function, and the compiler would then cut a returned pointer to an int.
+add_compile_options(-Werror=implicit-function-declaration)
+
 if(PMR_ASAN)
   add_compile_options(-fsanitize=address -fno-omit-frame-pointer -g1)
   add_link_options(-fsanitize=address)

@@ -40,8 +40,12 @@ file(MAKE_DIRECTORY "${prefix}/bin" "${prefix}/lib")
 # The linker finds the version script by its search path, as -ldflags cannot quote every name.
 # go writes a header beside its output, so the library is built outside lib/.
 set(core "${PROJECT_BINARY_DIR}/gocore/libpmr_core.so")
+set(script_search "LIBRARY_PATH=${PROJECT_SOURCE_DIR}/cbind/gocore:$ENV{LIBRARY_PATH}")
+if(CMAKE_CROSSCOMPILING) # a cross compiler ignores LIBRARY_PATH; elsewhere, new flags would defeat Go's cache
+  set(script_search "CGO_LDFLAGS=\"-L${PROJECT_SOURCE_DIR}/cbind/gocore\" $ENV{CGO_LDFLAGS}")
+endif()
 add_custom_target(pmr_core ALL
-  COMMAND ${with_cgo} "LIBRARY_PATH=${PROJECT_SOURCE_DIR}/cbind/gocore:$ENV{LIBRARY_PATH}"
+  COMMAND ${with_cgo} "${script_search}"
           ${go_build} -buildmode=c-shared -o "${core}"
           "-ldflags=-w -extldflags=-Wl,--version-script=exports.map" ./cbind/gocore
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${core}" "${prefix}/lib"

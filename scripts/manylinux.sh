@@ -18,6 +18,7 @@ need_manylinux() {
   libraries=("$root/usr/lib64" "$root/lib64" "$manylinux"/lib/gcc/*/*)
   # The headers of the providers and of Python come from the system.
   local command=("${CC:-cc}" --sysroot="$root" -B"$root/usr/lib64" "${libraries[@]/#/-L}" -idirafter /usr/include)
+  command+=(-Werror=implicit-function-declaration) # as in CMakeLists.txt, for the C in the Go packages
   printf '#!/usr/bin/env bash\nexec %s "$@"\n' "${command[*]@Q}" >"$manylinux/cc"
   chmod +x "$manylinux/cc"
 }

@@ -1,4 +1,5 @@
 /* Halos on one Fortran array, or on a list of them. */
+#define _GNU_SOURCE /* glibc 2.28 declares reallocarray only then */
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>

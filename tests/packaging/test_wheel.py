@@ -139,3 +139,10 @@ def test_the_bindings_tests_pass_with_that_python(run, machine):
     variables |= {"PATH": f"{python.parent}:{os.environ['PATH']}"}
     choice = ("tests/python", *left_out, "-m", "patient and not slow", "-p", "no:cacheprovider")
     run(python, "-m", "pytest", "-q", *choice, env=variables, cwd=ROOT, timeout=1800)
+
+
+def test_the_tools_run_there(run, machine):
+    tools = ("--profile", "profile.json", "--trace", "trace")
+    run(*machine.enter, "pmr", "run", "-n", 2, *tools, "python", "poisson.py", 20)
+    assert "poisson.py:" in run(*machine.enter, "pmr", "report", "profile.json").stdout
+    assert b"poisson.py" in (machine.folder / "trace").read_bytes()
