@@ -19,7 +19,7 @@ import sys
 import time
 from typing import Any, NamedTuple
 
-from pmr import _go
+from pmr import _go, _task
 
 _STDOUT, _STDERR, _VERDICT = -1, -2, -3
 _CHANNEL = struct.Struct("i")
@@ -87,7 +87,9 @@ class Job:
             stack.callback(os.close, stdin)
             stack.callback(os.close, self._feed)
             os.set_blocking(self._feed, False)
+            _task.widen(self._feed, self._unsent)
             self._socket.setblocking(False)
+            theirs.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 16 * _MAX_PACKET)
             try:
                 with theirs, _go.entered():
                     from pmr._bridge import bridge_Start

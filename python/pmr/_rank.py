@@ -121,5 +121,6 @@ def _exit_status(error: BaseException) -> int | None:
 
 
 def _send(reply: memoryview) -> None:
+    _task.widen(_task.REPLY_DESCRIPTOR, reply)
     with open(_task.REPLY_DESCRIPTOR, "wb") as stream:
         stream.write(reply)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import fcntl
 import io
 import linecache
 import marshal
@@ -16,6 +17,7 @@ from typing import Any, BinaryIO, NamedTuple
 import cloudpickle  # type: ignore[import-untyped]
 
 REPLY_DESCRIPTOR = 3
+_WIDEST_PIPE = 1 << 20
 
 # Before a pickle: whether it is a Raised, and its length.
 _HEADER = struct.Struct("<?Q")
@@ -82,6 +84,13 @@ def pack_task(
             return super().reducer_override(obj)
 
     return _dump(Pickler, task), task.classes
+
+
+def widen(pipe: int, data: memoryview) -> None:
+    """Let a pipe hold more of a long pickle, for fewer turns between its two ends."""
+    if len(data) > _WIDEST_PIPE:
+        with contextlib.suppress(OSError):  # the user's pipes have their share of memory already
+            fcntl.fcntl(pipe, fcntl.F_SETPIPE_SZ, _WIDEST_PIPE)
 
 
 def read_task(file: io.BufferedReader) -> bytes:
