@@ -100,6 +100,7 @@ class Job:
                     self.timed_out = True
                     self._end(signal.SIGINT)
             except BaseException:
+                theirs.close()  # or a job that never started would never end
                 self._give_up()
                 raise
         ending = json.loads(self._verdict)

@@ -118,7 +118,7 @@ def test_a_revocation_does_not_hide_its_cause():
             raise KeyError("the cause")
         comm.recv_object(1)
 
-    assert failure(work, KeyError).rank == 1
+    assert failure(work, KeyError, survive=True).rank == 1
 
 
 @pytest.mark.parametrize(
