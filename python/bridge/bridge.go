@@ -8,6 +8,13 @@ package bridge
 // systemText is a name as the system has it. It need not be UTF-8, so JSON has it in base64.
 type systemText []byte
 
+func (t systemText) optional() *string {
+	if t == nil {
+		return nil
+	}
+	return new(string(t))
+}
+
 func texts(list []systemText) (converted []string) {
 	for _, text := range list {
 		converted = append(converted, string(text))

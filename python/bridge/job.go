@@ -11,7 +11,6 @@ import (
 
 	"pmr/core/launch"
 	"pmr/core/launch/hosts"
-	"pmr/core/profile"
 )
 
 // jobRequest is written by pmr/_options.py.
@@ -21,7 +20,9 @@ type jobRequest struct {
 
 	Command, Environ []systemText
 	Title, Export    []string
-	Profile          systemText
+
+	Profile, Trace systemText
+	TraceLimit     int64
 
 	Ranks, RanksPerHost int
 	Hosts               []string
@@ -81,7 +82,7 @@ func (r jobRequest) run(stdin *os.File, c *caller) verdict {
 	}
 	err := r.place(&options)
 	if err == nil {
-		err = r.record(&options)
+		err = options.Record(launch.Outputs{Profile: r.Profile.optional(), Trace: r.Trace.optional(), TraceLimit: r.TraceLimit})
 	}
 	if err == nil {
 		err = launch.Run(options)
@@ -109,17 +110,5 @@ func (r jobRequest) place(options *launch.Options) error {
 		_, _ = fmt.Fprintln(options.Stderr, "pmr.run: warning:", warning)
 	}
 	options.Follow(plan)
-	return nil
-}
-
-func (r jobRequest) record(options *launch.Options) error {
-	if r.Profile == nil {
-		return nil
-	}
-	recorder, err := profile.To(string(r.Profile))
-	if err != nil {
-		return fmt.Errorf("--profile: %w", err)
-	}
-	options.Recorders = append(options.Recorders, recorder)
 	return nil
 }

@@ -15,7 +15,7 @@ from typing import Any
 import pmr
 from pmr._grids import _flag, _integer
 
-_LARGEST_COUNT = 2**31 - 1
+_LARGEST_COUNT = 2**62  # the launcher has lower limits of its own
 _LONGEST_SECONDS = 2**33  # nearly all that Go's durations hold
 
 # The path comes first, since it may be what leads to pmr.
@@ -23,7 +23,7 @@ _RANK_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from pmr._rank import m
 
 _FLAGS = re.compile(
     r"--(hosts|hostfile|ranks-per-host|map-by|cpus-per-rank|bind|ssh-command|start-timeout"
-    r"|kill-after|survive|profile|trace)\b( none\b|:)?"
+    r"|kill-after|survive|profile|trace-limit|trace)\b( none\b|:)?"
 )
 
 
@@ -64,6 +64,8 @@ def request(
     kill_after: Any,
     env: Any,
     profile: Any,
+    trace: Any,
+    trace_limit: Any,
 ) -> dict[str, Any]:
     """Return the job's description."""
     flags = subprocess._args_from_interpreter_flags()  # type: ignore[attr-defined]
@@ -76,6 +78,8 @@ def request(
         "Command": [_system_text(word) for word in command],
         "Title": ["pmr.run", str(getattr(function, "__name__", type(function).__name__))],
         "Profile": None if profile is None else _path(profile, "profile"),
+        "Trace": None if trace is None else _path(trace, "trace"),
+        "TraceLimit": _count(trace_limit, "trace_limit"),
         "Environ": [_system_text(f"{name}={value}") for name, value in environ.items()],
         "Export": list(env or ()),
         "Ranks": _count(n, "n"),

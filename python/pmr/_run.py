@@ -27,6 +27,8 @@ def run(
     env: Mapping[str, StrPath | int | None] | None = None,
     survive: bool = False,
     profile: StrOrBytesPath | None = None,
+    trace: StrOrBytesPath | None = None,
+    trace_limit: int | None = None,
     cpus_per_rank: int | None = None,
     bind: Literal["cores", "none"] = "cores",
     hosts: str | Sequence[str] | None = None,
@@ -52,8 +54,8 @@ def run(
 
     env sets variables for the ranks, on every host; None removes one. With survive, the job goes
     on without a rank that is killed, whose result is None. n=None takes all slots of the hosts.
-    The other keywords are the flags of ``pmr run`` with the same names; ``load_report`` reads
-    the file that profile names.
+    The other keywords are the flags of ``pmr run`` with the same names, with times in seconds and
+    trace_limit in bytes. ``load_report`` reads the file that profile names.
     """
     from pmr import _job, _options, _outcome, _task
 
@@ -76,6 +78,8 @@ def run(
         kill_after=kill_after,
         env=env,
         profile=profile,
+        trace=trace,
+        trace_limit=trace_limit,
     )
     try:
         task, classes = _task.pack_task(function, tuple(args), dict(kwargs or {}))

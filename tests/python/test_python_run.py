@@ -217,12 +217,15 @@ def test_other_hosts_need_no_file_for_task_or_results(capsys):
     assert sorted(capsys.readouterr().out.splitlines()) == ["from first", "from second"]
 
 
-def test_a_profile_has_the_functions_calls_alone(tmp_path):
+def test_a_profile_and_a_trace_have_the_functions_calls_alone(tmp_path, capsys):
     def work(comm):
         for _ in range(5):
             comm.allreduce(1.0)
 
-    run(work, 2, profile=tmp_path / "profile.json")
+    run(work, 2, profile=tmp_path / "profile.json", trace=tmp_path / "trace", trace_limit=1 << 20)
+    trace = (tmp_path / "trace").read_bytes()
+    assert b"allreduce" in trace and b"broadcast" not in trace
+    assert "of a limit of 1" in capsys.readouterr().err
     report = pmr.load_report(tmp_path / "profile.json")
     (site,) = report.sites
     assert (site["call"], site["count"], site["file"]) == ("allreduce", 10, __file__)
@@ -245,7 +248,6 @@ def test_a_job_inside_a_profiled_rank_leaves_no_records(tmp_path, monkeypatch):
         ({"n": 0}, ValueError, "n must be 1 or more"),
         ({"n": 2.0}, TypeError, "n must be an integer"),
         ({"n": 10**30}, ValueError, "n must be smaller"),
-        ({"n": 10**9}, ValueError, "1000000000"),
         ({"n": None}, ValueError, "as in n=4, or name the hosts with hosts="),
         ({"args": "ab"}, TypeError, "(x,)"),
         ({"kwargs": [1]}, TypeError, "kwargs must be a dict"),
@@ -256,6 +258,9 @@ def test_a_job_inside_a_profiled_rank_leaves_no_records(tmp_path, monkeypatch):
         ({"hosts": []}, ValueError, "hosts is empty"),
         ({"hostfile": "/no/such/file"}, ValueError, "/no/such/file"),
         ({"profile": "/no/such/file"}, ValueError, "profile: cannot write"),
+        ({"profile": "same", "trace": "./same"}, ValueError, "trace= and profile= name the same"),
+        ({"trace_limit": 1 << 20}, ValueError, "trace_limit= needs trace="),
+        ({"n": 1 << 61}, ValueError, "must be from 1 to"),
         ({"env": {"A=B": "1"}}, ValueError, "no variable"),
         ({"env": {"PMR_PROVIDER": "pigeon"}}, ValueError, "pigeon"),
     ],

@@ -12,7 +12,6 @@ import (
 	"pmr/core/launch"
 	"pmr/core/launch/hosts"
 	"pmr/core/launch/mpir"
-	"pmr/core/profile"
 )
 
 // runFlags is what the command line of `pmr run` says.
@@ -91,14 +90,14 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	}
 	options.Command, options.Unbound = args, f.bind == "none"
 	options.Follow(plan)
+	outputs := launch.Outputs{TraceLimit: int64(f.trace.limit)}
 	if command.Flags().Changed("profile") {
-		recorder, err := profile.To(f.profile)
-		if err != nil {
-			return fmt.Errorf("--profile: %w", err)
-		}
-		options.Recorders = append(options.Recorders, recorder)
+		outputs.Profile = &f.profile
 	}
-	if err := f.trace.apply(&options, f.profile); err != nil {
+	if command.Flags().Changed("trace") {
+		outputs.Trace = &f.trace.path
+	}
+	if err := options.Record(outputs); err != nil {
 		return err
 	}
 	if options.Debug, err = f.debug.within(plan.Ranks); err != nil {

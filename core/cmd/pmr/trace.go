@@ -4,13 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strconv"
 
 	"github.com/spf13/pflag"
 
 	"pmr/core/internal/settings"
-	"pmr/core/launch"
 	"pmr/core/report"
 	"pmr/core/trace"
 )
@@ -35,23 +33,6 @@ func (f *traceFlags) given() (bool, error) {
 	return f.flags.Changed("trace"), nil
 }
 
-// apply has the job traced, if the flags ask for that.
-func (f *traceFlags) apply(options *launch.Options, profile string) error {
-	if given, err := f.given(); !given {
-		return err
-	}
-	if profile != "" && sameFile(f.path, profile) {
-		return errors.New("--trace and --profile name the same file; give each its own")
-	}
-	recorder, err := trace.To(f.path, int64(f.limit), options.Ranks)
-	if err != nil {
-		return fmt.Errorf("--trace: %w", err)
-	}
-	options.Recorders = append(options.Recorders, recorder)
-	options.Environ, _, err = export(options.Environ, []string{recorder.Setting()})
-	return err
-}
-
 // convert writes the trace of the records that a job has left in a folder.
 func (f *traceFlags) convert(folder string) (notice string, err error) {
 	if info, err := os.Stat(folder); err == nil && !info.IsDir() {
@@ -63,18 +44,6 @@ func (f *traceFlags) convert(folder string) (notice string, err error) {
 		return "", err
 	}
 	return recorder.Notice(), nil
-}
-
-// sameFile allows for files that are yet to be made. Two outputs may well go to one device.
-func sameFile(one, other string) bool {
-	a, errA := os.Stat(one)
-	b, errB := os.Stat(other)
-	if errA == nil && errB == nil {
-		return os.SameFile(a, b) && a.Mode()&os.ModeDevice == 0
-	}
-	a, errA = os.Stat(filepath.Dir(one))
-	b, errB = os.Stat(filepath.Dir(other))
-	return errA == nil && errB == nil && os.SameFile(a, b) && filepath.Base(one) == filepath.Base(other)
 }
 
 // traceLimit is a number of bytes, written as in the settings.
