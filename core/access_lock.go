@@ -10,6 +10,7 @@ import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/element"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/rma"
 	"pmr/core/internal/transfer"
 )
@@ -42,8 +43,34 @@ func (h *Heap) serve(caller Caller, id lockID, from, to uint32, fetch bool) (mov
 	return err == nil && uint32(old) == from, err
 }
 
-func (h *Heap) nameLock(id lockID) string {
-	return fmt.Sprintf("the lock at offset %d on rank %d", int64(id.place-h.record.Origin), id.rank)
+func (h *Heap) nameLock(id lockID) string { return h.nameLockAs(asCalled, id) }
+
+func (h *Heap) nameLockAs(n numbering, id lockID) string {
+	return fmt.Sprintf("the lock at offset %d on rank %d", int64(id.place-h.own.Address), n.of(h.comm, id.rank))
+}
+
+// lockKey is the same on all ranks. By it `pmr stacks` finds the holder, whom a waiter does not know.
+func (h *Heap) lockKey(id lockID) string {
+	return fmt.Sprintf("%x %d %d", h.id, id.rank, id.place-h.own.Address)
+}
+
+func (h *Heap) describeLock(id lockID) live.Wait {
+	wait := h.comm.lacking(h.nameLockAs(asInWorld, id))
+	wait.Lock = h.lockKey(id)
+	return wait
+}
+
+func (h *Heap) heldLocks() (keys []string) {
+	h.locks.mu.Lock()
+	defer h.locks.mu.Unlock()
+	for id, t := range h.locks.turns {
+		for ; t != nil; t = t.next {
+			if t.stage == holding {
+				keys = append(keys, h.lockKey(id))
+			}
+		}
+	}
+	return keys
 }
 
 // TryLock takes a lock if nobody holds or awaits it.
@@ -67,7 +94,7 @@ func (h *Heap) TryLock(caller Caller, place uintptr, rank int) (locked bool, err
 	if err == nil && !locked { // the program will try again, and the holder may need this core
 		_, err = h.comm.session.endpoint.Try(caller, h.comm.crowded, goalFunc(func() (direct.Progress, error) {
 			return h.whileWaiting(caller)
-		}))
+		}), func(Caller) live.Wait { return h.describeLock(id) })
 	}
 	return locked, err
 }
@@ -197,7 +224,7 @@ func (h *Heap) awaitTurn(caller Caller, id lockID, t *turn, served uint32, limit
 			askAt = now + min(each*time.Duration(ahead)/8, longestLockPause)
 		}
 		return h.whileWaiting(caller)
-	}))
+	}), func(Caller) live.Wait { return h.describeLock(id) })
 	return served, err
 }
 

@@ -10,6 +10,7 @@ import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/element"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -58,6 +59,8 @@ func (w *Watch) scan(start uintptr) (index uintptr, seen uint64, some bool) {
 	return w.Count, seen, some
 }
 
+const anyWriter = "; any rank could write it"
+
 // Await returns a word that holds, or Count. Unless waits is set, it looks only once.
 func (h *Heap) Await(caller Caller, w *Watch, waits bool) (index uintptr, err error) {
 	if err := h.begin(caller); err != nil {
@@ -94,13 +97,18 @@ func (h *Heap) Await(caller Caller, w *Watch, waits bool) (index uintptr, err er
 		}
 		return progress, err
 	})
+	describe := func(Caller) live.Wait {
+		wait := c.lacking(h.describeWatch(w, seen)+anyWriter, asInWorld.ofAll(c, c.ranksAt(address{peer: Any}))...)
+		wait.Any = true
+		return wait
+	}
 	if !waits {
-		_, err = c.session.endpoint.Try(caller, c.crowded, goal)
+		_, err = c.session.endpoint.Try(caller, c.crowded, goal, describe)
 		return index, err
 	}
 	limit := c.limit()
-	if err = c.session.endpoint.Await(caller, limit, c.crowded, goal); err != nil {
-		if early := c.endedEarly(err, limit, h.describeWatch(w, seen)+"; any rank could write it"); early != nil {
+	if err = c.session.endpoint.Await(caller, limit, c.crowded, goal, describe); err != nil {
+		if early := c.endedEarly(err, limit, h.describeWatch(w, seen)+anyWriter); early != nil {
 			err = early
 		}
 	}

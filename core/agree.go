@@ -7,6 +7,7 @@ import (
 	"pmr/core/internal/agreement"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -85,7 +86,12 @@ func (c *Comm) enterRound(call agreement.Calls, flags int32) (round uint64, err 
 func (c *Comm) awaitDecision(caller Caller, call agreement.Calls, round uint64) (agreement.Value, error) {
 	s, limit := c.session, c.limit()
 	// It does not spin, since the control goroutine does the work and may share this core.
-	err := s.endpoint.Await(caller, limit, true, &decisionGoal{Comm: c, round: round})
+	err := s.endpoint.Await(caller, limit, true, &decisionGoal{Comm: c, round: round}, func(Caller) live.Wait {
+		s.mu.Lock()
+		ranks := asInWorld.ofAll(c, c.recovery.machine.Awaited())
+		s.mu.Unlock()
+		return c.lacking(awaitedIn(call, ranks), ranks...)
+	})
 	s.endpoint.PushMail(caller)
 	s.mu.Lock()
 	defer s.mu.Unlock()

@@ -9,7 +9,9 @@ import (
 	"pmr/core/internal/boot/table"
 	"pmr/core/internal/collective"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/roster"
+	"pmr/core/internal/transfer"
 )
 
 func (c *Comm) swapCards(caller Caller) (*roster.Roster, error) {
@@ -33,7 +35,12 @@ func (c *Comm) swapCards(caller Caller) (*roster.Roster, error) {
 
 // gather returns every rank's blob, while the communicator is being made.
 func (c *Comm) gather(caller Caller, mine []byte) (*table.Table, error) {
+	vigil := transfer.BeginVigil(caller)
+	defer vigil.End()
 	return c.job.Allgather(mine, func() error {
+		vigil.Stalled(func(Caller) live.Wait {
+			return live.Wait{Text: "the other ranks in init", Joins: c.size == c.session.standing.Size}
+		})
 		if ReserveStack(); caller.Interrupts() {
 			return c.fail(fault.Interrupted, "interrupted while waiting for the other ranks to start")
 		}

@@ -220,7 +220,7 @@ func (c *Comm) ResumeCollective(caller Caller) error {
 // finish waits for the running collective. If it gives up, the other ranks are told.
 func (c *Comm) finish(caller Caller) error {
 	k, limit := &c.collectives, c.limit()
-	err := c.session.endpoint.Await(caller, limit, c.crowded, (*collectiveGoal)(c))
+	err := c.session.endpoint.Await(caller, limit, c.crowded, (*collectiveGoal)(c), c.describeCollective)
 	if err == nil {
 		return nil
 	}

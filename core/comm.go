@@ -31,6 +31,7 @@ type Comm struct {
 	rank, size int
 	members    []int32 // by rank, its number in the family; nil if they are the same
 	offspring  uint64  // how many communicators and shared arrays were made from this one
+	isWorld    bool    // it is a family's first, and has all ranks in their order
 	grid       *grid   // nil unless it is one
 
 	placement   collective.Placement
@@ -67,6 +68,7 @@ func (s *session) newComm(caller Caller, job boot.Job, host Host) (_ *Comm, err 
 	if host != nil {
 		c.learnWorldRanks()
 	}
+	c.isWorld = c.world == nil && c.size == s.standing.Size
 	c.crowded, c.placement = c.roster.Crowded(), c.place()
 	if err = c.findRoutes(caller, host); err == nil {
 		c.followDeaths()
@@ -122,12 +124,11 @@ func (c *Comm) Rank() int { return c.rank }
 func (c *Comm) Size() int { return c.size }
 
 func (c *Comm) target(rank int) transfer.Target {
-	to := transfer.Target{From: c.label(c.rank), Rank: c.label(rank), Owner: (*linkOwner)(c)}
+	to := transfer.Target{From: c.label(c.rank), Rank: c.label(rank), World: asInWorld.of(c, rank), Owner: (*linkOwner)(c)}
 	if rank == NullRank {
 		return to
 	}
 	var location control.Location
-	to.World = c.inWorld(rank)
 	to.Peer = c.session.endpoint.Node.Peer(c.roster.Address(c.member(rank)))
 	if to.Route, location = c.routes.to(c.member(rank)); location != nil {
 		to.Peer.Locate(location)

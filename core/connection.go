@@ -54,6 +54,10 @@ func (c *Comm) connect(caller Caller, peer int, key provider.Key) (*Connection, 
 	return n, nil
 }
 
+func (n *Connection) peerAs(numbers numbering) int {
+	return either(numbers == asInWorld, n.link.World, n.peer)
+}
+
 // Provider returns the name of the provider that carries the connection.
 func (n *Connection) Provider() string { return n.link.Provider }
 

@@ -7,6 +7,7 @@ import (
 
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -79,7 +80,7 @@ func (w *Window) outOfOrder(what string) error {
 // Test reports whether the transfer has ended, as a Wait that does not block.
 func (w *Window) Test(caller Caller) (bool, error) {
 	comm := w.connection.comm
-	done, err := comm.session.endpoint.Try(caller, comm.crowded, (*windowTest)(w))
+	done, err := comm.session.endpoint.Try(caller, comm.crowded, (*windowTest)(w), w.describeWait)
 	if errors.Is(err, errFaulted) {
 		return true, w.collect(caller, direct.Tested)
 	}
@@ -93,7 +94,7 @@ func (w *Window) Test(caller Caller) (bool, error) {
 func (w *Window) Wait(caller Caller) error {
 	comm := w.connection.comm
 	limit := comm.limit()
-	switch err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*windowWait)(w)); {
+	switch err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*windowWait)(w), w.describeWait); {
 	case err == nil:
 		return nil
 	case errors.Is(err, errFaulted):
@@ -105,7 +106,7 @@ func (w *Window) Wait(caller Caller) error {
 
 func (w *Window) explainWait(caller Caller, err error, limit time.Duration) error {
 	if isEarly(err) {
-		awaited, _ := w.awaited(caller)
+		awaited, _ := w.awaited(caller, asCalled)
 		err = waitAgain(w.connection.comm.endedEarly(err, limit, awaited, w.connection.peer))
 	}
 	if w.pending(caller) {
@@ -119,9 +120,9 @@ func waitAgain(early error) error {
 }
 
 // awaited words the window for a hang report, and says whether its transfer is unfinished.
-func (w *Window) awaited(caller Caller) (words string, unfinished bool) {
+func (w *Window) awaited(caller Caller, n numbering) (words string, unfinished bool) {
 	if w.lock(caller) != nil {
-		return w.String(), false
+		return w.nameWith(n), false
 	}
 	defer w.unlock(caller)
 	s, bytes := w.state, w.state.Length
@@ -132,7 +133,12 @@ func (w *Window) awaited(caller Caller) (words string, unfinished bool) {
 	if s.Moved > 0 {
 		size += fmt.Sprintf(", of which %d have moved", s.Moved)
 	}
-	return w.nameWith(size), s.Pending() && !s.Complete
+	return w.nameWith(n, size), s.Pending() && !s.Complete
+}
+
+func (w *Window) describeWait(caller Caller) live.Wait {
+	words, _ := w.awaited(caller, asInWorld)
+	return w.connection.comm.lacking(words, w.connection.peerAs(asInWorld))
 }
 
 // The goals of a wait and a test. They collect a transfer that ends well, and leave any other to collect.

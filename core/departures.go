@@ -120,6 +120,15 @@ func (e *engine) awaitedRanks(caller Caller) []int {
 	return ranks
 }
 
+// holdingUp is awaitedRanks without those that are only needed after a send that is stuck. They may
+// be stuck at theirs, and would seem to wait for each other.
+func (e *engine) holdingUp(caller Caller) []int {
+	if e.state.Running && e.state.Current().Action == collective.Send {
+		return []int{int(e.awaitedRank)}
+	}
+	return e.awaitedRanks(caller)
+}
+
 // absence says how a step's peer has gone, if that leaves the step waiting.
 func (e *engine) absence(caller Caller, step *direct.Step) (how string, stranded error) {
 	link := e.partners[step.Peer]

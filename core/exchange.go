@@ -133,7 +133,7 @@ func (e *Exchange) Test(caller Caller) (bool, error) {
 		return err == nil, err
 	}
 	comm := e.windows[0].connection.comm
-	if done, err := comm.session.endpoint.Try(caller, comm.crowded, (*exchangeGoal)(e)); !done {
+	if done, err := comm.session.endpoint.Try(caller, comm.crowded, (*exchangeGoal)(e), e.describe); !done {
 		return false, e.explainWait(caller, err, 0)
 	}
 	return true, e.collect(caller)
@@ -149,7 +149,7 @@ func (e *Exchange) Wait(caller Caller) error {
 		for _, w := range e.windows {
 			limit = min(limit, w.connection.comm.limit())
 		}
-		if err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*exchangeGoal)(e)); err != nil {
+		if err := comm.session.endpoint.Await(caller, limit, comm.crowded, (*exchangeGoal)(e), e.describe); err != nil {
 			return e.explainWait(caller, err, limit)
 		}
 	}

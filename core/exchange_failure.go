@@ -8,6 +8,7 @@ import (
 
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 )
 
 // explainWait words why a wait or a test has stopped before all windows had ended. It passes nil on.
@@ -18,8 +19,8 @@ func (e *Exchange) explainWait(caller Caller, err error, limit time.Duration) er
 	case errors.Is(err, errFaulted):
 		err = e.collectLost(caller)
 	case isEarly(err):
-		lacks, call := e.missing(caller), either(e.process == nil, "a halo", "an exchange")
-		err = waitAgain(e.windows[0].connection.comm.endedEarly(err, limit, lacks.in(call), lacks.ranks...))
+		lacks := e.missing(caller, asCalled)
+		err = waitAgain(e.windows[0].connection.comm.endedEarly(err, limit, lacks.in(e.call()), lacks.ranks...))
 	}
 	if e.pending(caller) {
 		return fault.LeftPending(err)
@@ -27,10 +28,17 @@ func (e *Exchange) explainWait(caller Caller, err error, limit time.Duration) er
 	return err
 }
 
-func (e *Exchange) missing(caller Caller) (lacks missing) {
+func (e *Exchange) call() string { return either(e.process == nil, "a halo", "an exchange") }
+
+func (e *Exchange) describe(caller Caller) live.Wait {
+	lacks := e.missing(caller, asInWorld)
+	return e.windows[0].connection.comm.lacking(lacks.in(e.call()), lacks.ranks...)
+}
+
+func (e *Exchange) missing(caller Caller, n numbering) (lacks missing) {
 	for _, w := range e.windows {
-		if words, unfinished := w.awaited(caller); unfinished {
-			lacks.add(words, w.connection.peer)
+		if words, unfinished := w.awaited(caller, n); unfinished {
+			lacks.add(words, w.connection.peerAs(n))
 		}
 	}
 	return lacks

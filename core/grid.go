@@ -46,7 +46,7 @@ func (c *Comm) Cart(caller Caller, dims []int, periodic []bool) (*Comm, error) {
 	})
 }
 
-func either(first bool, a, b string) string {
+func either[T any](first bool, a, b T) T {
 	if first {
 		return a
 	}

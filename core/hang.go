@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -37,8 +38,48 @@ func isEarly(err error) bool {
 	return errors.Is(err, transfer.ErrTimeout) || errors.Is(err, transfer.ErrInterrupted)
 }
 
+// numbering is how a text numbers the ranks. An error does so as its communicator does, and `pmr stacks` as the world.
+type numbering bool
+
+const asCalled, asInWorld numbering = false, true
+
+func (n numbering) of(c *Comm, rank int) int {
+	if n == asCalled || rank < 0 { // any rank, or the null rank
+		return rank
+	}
+	return c.inWorld(rank)
+}
+
+func (n numbering) ofAll(c *Comm, ranks []int) (numbers []int) {
+	for _, rank := range ranks {
+		numbers = append(numbers, n.of(c, rank))
+	}
+	return numbers
+}
+
+// lacking describes a wait for `pmr stacks`. The words and the ranks are numbered as in the world.
+func (c *Comm) lacking(words string, ranks ...int) live.Wait {
+	return live.Wait{Text: words, Comm: c.title(), Ranks: live.RanksOf(ranks...)}
+}
+
+// lackingRanks takes ranks of the communicator, and words that read on from their names.
+func (c *Comm) lackingRanks(ranks []int, words string) live.Wait {
+	ranks = asInWorld.ofAll(c, ranks)
+	return c.lacking(either(len(ranks) == 0, "other ranks", nameRanks(ranks))+" "+words, ranks...)
+}
+
+// title tells communicators apart, alike on all their ranks. The world has none, nor has a pair.
+func (c *Comm) title() string {
+	if c.isWorld || c.labels != nil {
+		return ""
+	}
+	ranks := live.RanksOf(asInWorld.ofAll(c, c.ranksWhere(func(int) bool { return true }))...)
+	return fmt.Sprintf("%s %04x of %v", either(c.grid != nil, "grid", "communicator"), uint16(c.context^c.context>>32), ranks)
+}
+
 // missing is the transfers that a wait still lacks.
 type missing struct {
+	numbering numbering
 	transfers []string
 	ranks     []int
 }

@@ -7,6 +7,7 @@ import (
 
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
+	"pmr/core/internal/live"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/transfer"
 )
@@ -83,7 +84,9 @@ func (h *Heap) closeDoor(caller Caller) {
 			}
 		}
 		return direct.Finished, nil
-	}))
+	}), func(Caller) live.Wait {
+		return c.lackingRanks(d.ranks[seat:seat+1], "to end an access to a region that is being closed")
+	})
 }
 
 type recall struct {

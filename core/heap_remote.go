@@ -16,6 +16,7 @@ func (c *Comm) newAgent() (*rma.Agent, error) {
 	return rma.NewAgent(rma.Group{
 		Endpoint: c.session.endpoint, Context: c.context, Rank: c.rank, Size: c.size, Crowded: c.crowded,
 		Target: c.target, Network: c.networkTo, Limit: c.limit, Revoked: c.revoked, Unsettled: &c.state.Unsettled,
+		Describe: c.lackingRanks,
 	})
 }
 

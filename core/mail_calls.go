@@ -163,7 +163,7 @@ func (c *Comm) transact(caller Caller, a address, array *Array, region *Region) 
 	o.leave(caller, false)
 
 	limit := c.limit()
-	if err = c.session.endpoint.Await(caller, limit, c.crowded, w); err == nil || w.ended {
+	if err = c.session.endpoint.Await(caller, limit, c.crowded, w, w.describe); err == nil || w.ended {
 		return w.conclude(caller, err)
 	}
 	var lacks missing
@@ -191,8 +191,8 @@ func (c *Comm) Probe(caller Caller, source, tag int) (Status, error) {
 	}
 	defer w.recycle()
 	limit := c.limit()
-	if err = c.session.endpoint.Await(caller, limit, c.crowded, (*probeWait)(w)); isEarly(err) {
-		err = c.endedEarly(err, limit, w.address.String()+" in a probe", c.ranksAt(w.address)...)
+	if err = c.session.endpoint.Await(caller, limit, c.crowded, (*probeWait)(w), w.describeProbe); isEarly(err) {
+		err = c.endedEarly(err, limit, w.address.inProbe(), c.ranksAt(w.address)...)
 	}
 	return w.conclude(caller, err)
 }
@@ -205,7 +205,7 @@ func (c *Comm) Iprobe(caller Caller, source, tag int) (Status, error) {
 	}
 	defer w.recycle()
 	w.glances = true
-	_, err = c.session.endpoint.Try(caller, c.crowded, (*probeWait)(w))
+	_, err = c.session.endpoint.Try(caller, c.crowded, (*probeWait)(w), w.describeProbe)
 	return w.conclude(caller, err)
 }
 

@@ -127,7 +127,8 @@ func (g *deliveryGoal) Poll(caller Caller) (direct.Progress, error) {
 	moved, failure := false, node.Failure()
 	givesUp := g.trouble.lasts(failure) // a shortage that passes must lose nothing
 	if givesUp && !node.Expelled() {
-		showWarning(fmt.Sprintf("rank %d no longer waits for %s: %v", g.label(g.member(g.rank)), g.unsent(caller), Explain(failure)))
+		unsent, _ := g.unsent(caller, asCalled)
+		showWarning(fmt.Sprintf("rank %d no longer waits for %s: %v", g.label(g.member(g.rank)), unsent, Explain(failure)))
 	}
 	for _, o := range *g.session.mail.offices.Load() {
 		if o.comm.family != g.family || !o.guard.Lock(caller) {

@@ -7,6 +7,7 @@ import (
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -166,6 +167,15 @@ func (e *engine) doomed(sequence uint32) error {
 	default:
 		return c.revokedBy(n)
 	}
+}
+
+func (c *Comm) describeCollective(caller Caller) live.Wait {
+	var ranks []int
+	if c.guard.Lock(caller) {
+		ranks = c.collectives.holdingUp(caller)
+		c.guard.Unlock(caller)
+	}
+	return c.lackingRanks(ranks, fmt.Sprint("in ", c.collectives.signature))
 }
 
 // giveUp words the failure of a blocking collective, and tells the other ranks unless they know.

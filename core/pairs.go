@@ -11,7 +11,9 @@ import (
 	"pmr/core/internal/boot/rendezvous"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/settings"
+	"pmr/core/internal/transfer"
 )
 
 // Group is another library's communicator, of which only pairs of ranks ever meet.
@@ -66,6 +68,7 @@ func (p *Process) ConnectPair(caller Caller, environ []string, request PairReque
 	if err != nil {
 		return nil, err
 	}
+	standing := p.presence.show(func() boot.Standing { return boot.StandingBeside(environ, line.Rank(), line.Size()) })
 	peer := request.Peer
 	if peer != NullRank && (peer < 0 || peer >= line.Size()) {
 		return nil, fault.New(fault.Argument, "rank %d: rank %d is out of range; give one from 0 to %d, or MPI_PROC_NULL",
@@ -85,7 +88,7 @@ func (p *Process) ConnectPair(caller Caller, environ []string, request PairReque
 		if peer = NullRank; !ps.known[line][peer].lives() {
 			meet(line, peer, line.Alone())
 		}
-	} else if err := p.awaitPair(caller, line, peer, meet); err != nil {
+	} else if err := p.awaitPair(caller, standing, line, peer, meet); err != nil {
 		return nil, fmt.Errorf("rank %d: cannot connect to rank %d: %w", line.Rank(), peer, err)
 	}
 	return ps.known[line][peer].connect(caller, request)
@@ -106,9 +109,10 @@ func (ps *pairs) line(request PairRequest) (*rendezvous.Line, error) {
 }
 
 // awaitPair lets go of the lock between its polls, so that other threads can knock.
-func (p *Process) awaitPair(caller Caller, line *rendezvous.Line, peer int, meet rendezvous.Meet) error {
+func (p *Process) awaitPair(caller Caller, standing boot.Standing, line *rendezvous.Line, peer int, meet rendezvous.Meet) error {
 	ps := &p.pairs
-	start, warned := time.Now(), false
+	start, warned, vigil := time.Now(), false, transfer.BeginVigil(caller)
+	defer vigil.End()
 	for pace := rendezvous.NewPace(); ; {
 		ReserveStack()
 		if ps.known[line] == nil {
@@ -133,9 +137,18 @@ func (p *Process) awaitPair(caller Caller, line *rendezvous.Line, peer int, meet
 		}
 		ps.mu.Unlock()
 		p.advanceTransfers(caller)
+		vigil.Stalled(func(Caller) live.Wait { return describeMeeting(standing, line, peer) })
 		pace.Pause()
 		ps.mu.Lock()
 	}
+}
+
+// describeMeeting can name the peer only in a group that looks like the world.
+func describeMeeting(standing boot.Standing, line *rendezvous.Line, peer int) live.Wait {
+	if line.Inter() || line.Rank() != standing.Rank || line.Size() != standing.Size {
+		return live.Wait{Text: fmt.Sprintf("number %d of its MPI communicator to create a connection", peer)}
+	}
+	return live.Wait{Text: fmt.Sprintf("rank %d to create a connection", peer), Ranks: live.RanksOf(peer)}
 }
 
 // advanceTransfers is for the mpi provider, which may have no other thread to do so.
@@ -143,7 +156,7 @@ func (p *Process) advanceTransfers(caller Caller) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.session != nil {
-		_, _ = p.session.endpoint.Try(caller, false, noGoal{})
+		_, _ = p.session.endpoint.Try(caller, false, noGoal{}, nil)
 	}
 }
 

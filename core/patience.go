@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -31,21 +32,29 @@ func (s *spell) lasts(complaint error) bool {
 	return now-s.from > troubleAfter
 }
 
+// wording returns what a wait lacks, which reads on from "waiting for", and the ranks that it names.
+type wording func(Caller, numbering) (string, []int)
+
 // awaitPatiently is for a call that frees something, and so can neither time out nor be interrupted.
 // If it outlasts the timeout, it warns of what it awaits.
-func (c *Comm) awaitPatiently(caller Caller, goal transfer.Goal, awaited func(Caller) string) error {
+func (c *Comm) awaitPatiently(caller Caller, goal transfer.Goal, awaited wording) error {
 	return c.awaitPatientlyAs(c.rank, caller, goal, awaited)
 }
 
 // awaitPatientlyAs takes this rank's number among those that awaited names.
-func (c *Comm) awaitPatientlyAs(own int, caller Caller, goal transfer.Goal, awaited func(Caller) string) error {
+func (c *Comm) awaitPatientlyAs(own int, caller Caller, goal transfer.Goal, awaited wording) error {
 	limit := max(c.limit(), leastPatience)
-	err := c.session.endpoint.Await(caller.Patient(), limit, c.crowded, goal)
+	describe := func(caller Caller) live.Wait {
+		words, ranks := awaited(caller, asInWorld)
+		return c.lacking(words, ranks...)
+	}
+	err := c.session.endpoint.Await(caller.Patient(), limit, c.crowded, goal, describe)
 	if !errors.Is(err, transfer.ErrTimeout) {
 		return err
 	}
-	showWarning(fmt.Sprintf("rank %d has waited %v for %s; it goes on, since this call cannot time out", c.label(own), limit, awaited(caller)))
-	return c.session.endpoint.Await(caller.Patient(), transfer.Forever, c.crowded, goal)
+	words, _ := awaited(caller, asCalled)
+	showWarning(fmt.Sprintf("rank %d has waited %v for %s; it goes on, since this call cannot time out", c.label(own), limit, words))
+	return c.session.endpoint.Await(caller.Patient(), transfer.Forever, c.crowded, goal, describe)
 }
 
 // linkOwner is a communicator as its links see it.
@@ -53,8 +62,9 @@ type linkOwner Comm
 
 func (o *linkOwner) Forsaken() bool { return o.notice.Load().revokes() }
 
-func (o *linkOwner) AwaitFlush(caller Caller, rank int, goal transfer.Goal) error {
-	return (*Comm)(o).awaitPatiently(caller, goal, func(Caller) string {
-		return fmt.Sprintf("rank %d to take a posted send, which needs that process to be running", rank)
+func (o *linkOwner) AwaitFlush(caller Caller, label, inWorld int, goal transfer.Goal) error {
+	return (*Comm)(o).awaitPatiently(caller, goal, func(_ Caller, n numbering) (string, []int) {
+		rank := either(n == asInWorld, inWorld, label)
+		return fmt.Sprintf("rank %d to take a posted send, which needs that process to be running", rank), []int{rank}
 	})
 }

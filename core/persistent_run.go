@@ -9,6 +9,7 @@ import (
 	"pmr/core/internal/collective"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -103,7 +104,7 @@ func (p *Persistent) Advance(caller Caller, thorough bool) bool {
 
 // Test is a Wait that does not block.
 func (p *Persistent) Test(caller Caller) (bool, error) {
-	done, err := p.comm.session.endpoint.Try(caller, p.comm.crowded, (*persistentGoal)(p))
+	done, err := p.comm.session.endpoint.Try(caller, p.comm.crowded, (*persistentGoal)(p), p.describe)
 	if err != nil && p.guard.Lock(caller) {
 		if p.record.Pending {
 			err = fault.LeftPending(err)
@@ -120,7 +121,7 @@ func (p *Persistent) Wait(caller Caller) error {
 	if c.collectives.noteThread(caller); limit == transfer.Forever {
 		goal = (*endlessGoal)(p)
 	}
-	err := c.session.endpoint.Await(caller, limit, c.crowded, goal)
+	err := c.session.endpoint.Await(caller, limit, c.crowded, goal, p.describe)
 	if !p.guard.Lock(caller) {
 		return err
 	}
@@ -131,10 +132,23 @@ func (p *Persistent) Wait(caller Caller) error {
 	}
 	if isEarly(err) {
 		ranks := p.awaitedRanks(caller)
-		awaited := fmt.Sprintf("%s in %v (run %d, %s)", nameRanks(ranks), p, p.record.Sequence, nameSize(p.in.Bytes, false))
+		awaited := nameRanks(ranks) + " in " + p.nameRun()
 		err = waitAgain(c.endedEarly(err, limit, awaited, ranks...))
 	}
 	return fault.LeftPending(err)
+}
+
+// nameRun needs the guard.
+func (p *Persistent) nameRun() string {
+	return fmt.Sprintf("%v (run %d, %s)", p, p.record.Sequence, nameSize(p.in.Bytes, false))
+}
+
+func (p *Persistent) describe(caller Caller) live.Wait {
+	if !p.guard.Lock(caller) {
+		return p.comm.lacking(p.String())
+	}
+	defer p.guard.Unlock(caller)
+	return p.comm.lackingRanks(p.holdingUp(caller), "in "+p.nameRun())
 }
 
 type persistentGoal Persistent

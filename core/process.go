@@ -4,11 +4,9 @@ import (
 	"cmp"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"pmr/core/internal/boot"
-	"pmr/core/internal/boot/rendezvous"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
 	"pmr/core/internal/provider/mpi"
@@ -24,7 +22,7 @@ type Process struct {
 	world   *Comm
 
 	pairs    pairs
-	standing atomic.Pointer[boot.Standing] // that of the latest session
+	presence presence
 }
 
 // Init joins the job that environ describes, or returns the world that was joined before.
@@ -78,8 +76,12 @@ func (p *Process) join(caller Caller, environ []string, job boot.Job, host Host)
 	p.mu.Lock()
 	if p.session == nil {
 		if p.session, err = openSession(environ); err == nil {
-			p.session.standing = findStanding(environ, job, host)
-			p.standing.Store(new(p.session.standing))
+			p.session.standing = p.presence.show(func() boot.Standing {
+				if host == nil {
+					return boot.StandingIn(job, environ)
+				}
+				return boot.StandingBeside(environ, job.Rank(), job.Size())
+			})
 		}
 	}
 	s := p.session
@@ -101,16 +103,6 @@ func (p *Process) join(caller Caller, environ []string, job boot.Job, host Host)
 		_ = p.finalizeLocked(caller) // nothing was posted
 	}
 	return comm, err
-}
-
-func findStanding(environ []string, job boot.Job, host Host) boot.Standing {
-	switch host := host.(type) {
-	case nil:
-		return boot.StandingIn(job, environ)
-	case *rendezvous.Pair:
-		return boot.StandingBeside(environ, host.Labels()[host.Rank()], slices.Max(host.Labels())+1)
-	}
-	return boot.StandingBeside(environ, job.Rank(), job.Size())
 }
 
 func (s *session) allComms() []*Comm {
@@ -136,6 +128,8 @@ func (p *Process) Finalize(caller Caller) error {
 
 // FinalizeBorrowers frees the communicators whose data another library carries, as that one ends.
 func (p *Process) FinalizeBorrowers(caller Caller) error {
+	finalizing.Add(1)
+	defer finalizing.Add(-1)
 	hadPairs, err := p.closePairs(caller)
 	for _, comm := range commsInOrder(func(c *Comm) bool { return c.borrowed != nil }) {
 		err = cmp.Or(err, unlessFreed(comm.Free(caller)))
@@ -147,6 +141,9 @@ func (p *Process) FinalizeBorrowers(caller Caller) error {
 }
 
 func (p *Process) finalizeLocked(caller Caller) (err error) {
+	finalizing.Add(1)
+	defer finalizing.Add(-1)
+	defer p.presence.hide()
 	s := p.session
 	if s == nil {
 		return nil

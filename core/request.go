@@ -184,10 +184,10 @@ func (o *office) obstacle(caller Caller, a address) error {
 // letGo returns once nobody can touch the request's buffer, and frees the request. If that has
 // ended meanwhile, it is collected.
 func (w *mailWait) letGo(caller Caller) error {
-	return w.office.comm.awaitPatiently(caller, (*letGoWait)(w), func(caller Caller) string {
-		var lacks missing
+	return w.office.comm.awaitPatiently(caller, (*letGoWait)(w), func(caller Caller, n numbering) (string, []int) {
+		lacks := missing{numbering: n}
 		lacks.addRequest(caller, w.handle)
-		return lacks.only(w.address)
+		return lacks.only(w.address), lacks.ranks
 	})
 }
 
@@ -225,7 +225,7 @@ func WaitRequest(caller Caller, handle Handle) (Status, error) {
 	w := newMailWait(o, handle)
 	defer w.recycle()
 	limit := o.comm.limit()
-	err = o.comm.session.endpoint.Await(caller, limit, o.comm.crowded, w)
+	err = o.comm.session.endpoint.Await(caller, limit, o.comm.crowded, w, w.describe)
 	if isEarly(err) {
 		var lacks missing
 		lacks.addRequest(caller, handle)
@@ -243,7 +243,7 @@ func TestRequest(caller Caller, handle Handle) (done bool, status Status, err er
 	}
 	w := newMailWait(o, handle)
 	defer w.recycle()
-	_, err = o.comm.session.endpoint.Try(caller, o.comm.crowded, w)
+	_, err = o.comm.session.endpoint.Try(caller, o.comm.crowded, w, w.describe)
 	status, err = w.conclude(caller, fault.LeftPending(err))
 	return w.ended, status, err
 }

@@ -32,12 +32,9 @@ func WaitAny(caller Caller, handles []Handle) (index int, status Status, err err
 	if strictest == nil {
 		return len(handles), Status{}, fault.New(fault.Argument, "there is no request to wait for; give at least one that is pending")
 	}
-	if err = strictest.session.endpoint.Await(caller, limit, strictest.crowded, (*anyWait)(w)); isEarly(err) {
-		var lacks missing
-		for _, handle := range handles {
-			lacks.addRequest(caller, handle)
-		}
-		early := strictest.endedEarly(err, limit, lacks.in("a wait for any request"), lacks.ranks...)
+	if err = strictest.session.endpoint.Await(caller, limit, strictest.crowded, (*anyWait)(w), w.describeAny); isEarly(err) {
+		lacks := w.missingAny(caller, asCalled)
+		early := strictest.endedEarly(err, limit, lacks.in(aWaitForAny), lacks.ranks...)
 		err = fmt.Errorf("%w; they are still pending, and can be waited for again", early)
 	}
 	status, err = w.conclude(caller, fault.LeftPending(err))

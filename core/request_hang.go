@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"pmr/core/internal/direct"
+	"pmr/core/internal/live"
 	"pmr/core/internal/mailbox"
 )
 
@@ -31,8 +32,46 @@ func (m *missing) addRequest(caller Caller, handle Handle) {
 	case q.Stage == direct.Moving:
 		a.peer, a.tag, details = int(q.Status.Source), int(q.Status.Tag), nameSize(q.Status.Bytes, false)+", on their way"
 	}
-	m.add(fmt.Sprintf("%v (%s)", a, details), o.comm.ranksAt(a)...)
+	ranks := m.numbering.ofAll(o.comm, o.comm.ranksAt(a))
+	a.peer = m.numbering.of(o.comm, a.peer)
+	m.add(fmt.Sprintf("%v (%s)", a, details), ranks...)
 }
+
+// describe is for a wait for one request.
+func (w *mailWait) describe(caller Caller) live.Wait {
+	lacks := missing{numbering: asInWorld}
+	lacks.addRequest(caller, w.handle)
+	wait := w.office.comm.lacking(lacks.only(w.address), lacks.ranks...)
+	wait.Any = true
+	return wait
+}
+
+const aWaitForAny = "a wait for any request"
+
+func (w *mailWait) missingAny(caller Caller, n numbering) missing {
+	lacks := missing{numbering: n}
+	for _, handle := range w.handles {
+		lacks.addRequest(caller, handle)
+	}
+	return lacks
+}
+
+func (w *mailWait) describeAny(caller Caller) live.Wait {
+	lacks := w.missingAny(caller, asInWorld)
+	wait := w.office.comm.lacking(lacks.in(aWaitForAny), lacks.ranks...)
+	wait.Any = true
+	return wait
+}
+
+func (w *mailWait) describeProbe(Caller) live.Wait {
+	c, a := w.office.comm, w.address
+	a.peer = asInWorld.of(c, a.peer)
+	wait := c.lacking(a.inProbe(), asInWorld.ofAll(c, c.ranksAt(w.address))...)
+	wait.Any = true
+	return wait
+}
+
+func (a address) inProbe() string { return a.String() + " in a probe" }
 
 // only words the one request of a wait.
 func (m *missing) only(a address) string {
@@ -51,18 +90,21 @@ func (c *Comm) ranksAt(a address) []int {
 }
 
 // unsent words what the end of an office waits for.
-func (o *office) unsent(caller Caller) string { return nameReceivers(o.receivers(caller)) }
+func (o *office) unsent(caller Caller, n numbering) (string, []int) {
+	ranks := n.ofAll(o.comm, o.receivers(caller))
+	return nameReceivers(ranks), ranks
+}
 
-func (g *deliveryGoal) unsent(caller Caller) string {
+func (g *deliveryGoal) unsent(caller Caller, n numbering) (string, []int) {
 	var members []int // the offices may number the ranks differently
 	for _, o := range *g.session.mail.offices.Load() {
 		if o.comm.family == g.family {
 			for _, rank := range o.receivers(caller) {
-				members = append(members, o.comm.member(rank))
+				members = append(members, either(n == asInWorld, o.comm.inWorld(rank), o.comm.member(rank)))
 			}
 		}
 	}
-	return nameReceivers(members)
+	return nameReceivers(members), members
 }
 
 func (o *office) receivers(caller Caller) []int {

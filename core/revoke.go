@@ -42,7 +42,8 @@ func (c *Comm) announceRevocation(n *notice) {
 // handOverRevocation lets a rank that is about to leave pass a revocation round neighbours that have gone.
 func (c *Comm) handOverRevocation(caller Caller) {
 	if c.recovery.spreading.Load() && c.borrowed == nil { // there the others may answer only in their next call
-		_ = c.session.endpoint.Await(caller.Patient(), handOverLimit, true, (*settledGoal)(&c.recovery)) // the others go on without it
+		describe := transfer.Saying("its neighbours to take a revocation over")
+		_ = c.session.endpoint.Await(caller.Patient(), handOverLimit, true, (*settledGoal)(&c.recovery), describe) // the others go on without it
 	}
 }
 
@@ -55,7 +56,7 @@ func (g *settledGoal) Poll(Caller) (direct.Progress, error) {
 // Revoked reports whether this rank knows of a revocation.
 func (c *Comm) Revoked(caller Caller) bool {
 	if c.borrowed != nil { // nothing else may read its wires
-		_, _ = c.session.endpoint.Try(caller, false, noGoal{})
+		_, _ = c.session.endpoint.Try(caller, false, noGoal{}, nil)
 	}
 	return c.notice.Load().revokes()
 }

@@ -11,6 +11,7 @@ import (
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/live"
 	"pmr/core/internal/offheap"
 )
 
@@ -114,7 +115,7 @@ func (c *Comm) awaitBlock(caller Caller, name uint64, rank int) (int, error) {
 			return direct.Stalled, c.blame(c.fail(fault.PeerFailed, "rank %d ended before it had passed its shared memory on", rank), rank)
 		}
 		return direct.Stalled, c.session.endpoint.Node.Failure()
-	}))
+	}), func(Caller) live.Wait { return c.lackingRanks([]int{rank}, "to pass its shared memory on") })
 	if err != nil {
 		c.session.blocks.refuse(name)
 	}

@@ -9,15 +9,6 @@ import (
 // Traffic returns what this process has sent so far, by rank of the world and provider.
 func Traffic() []traffic.Entry { return traffic.Read() }
 
-// Standing returns this process's rank among all that were started with it, or -1 before its first init;
-// and their number, or 0 if that is not known.
-func (p *Process) Standing() (rank, size int) {
-	if standing := p.standing.Load(); standing != nil {
-		return standing.Rank, standing.Size
-	}
-	return -1, 0
-}
-
 // RankInWorld returns the number in the world of a communicator's or a heap's rank, or -1 if there is none.
 func RankInWorld(handle Handle, rank int) int {
 	found := lookUp(handle)

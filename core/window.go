@@ -111,9 +111,9 @@ func (w *Window) attach(caller Caller, region *Region) error {
 	return nil
 }
 
-func (w *Window) String() string { return w.nameWith() }
+func (w *Window) String() string { return w.nameWith(asCalled) }
 
-func (w *Window) nameWith(details ...string) string {
+func (w *Window) nameWith(numbers numbering, details ...string) string {
 	n := w.connection
 	name, id := "send to ", fmt.Sprint("send_id ", n.key.Send)
 	if w.direction == Receive {
@@ -125,9 +125,9 @@ func (w *Window) nameWith(details ...string) string {
 		name, details = "a "+name, append([]string{id}, details...)
 	}
 	if len(details) == 0 {
-		return name + rankName(n.peer)
+		return name + rankName(n.peerAs(numbers))
 	}
-	return fmt.Sprintf("%s%s (%s)", name, rankName(n.peer), strings.Join(details, ", "))
+	return fmt.Sprintf("%s%s (%s)", name, rankName(n.peerAs(numbers)), strings.Join(details, ", "))
 }
 
 // lock takes the link's lock, unless the window can no longer be used.

@@ -62,14 +62,17 @@ func main() {}
 //export pmrcore_call
 func pmrcore_call(call *C.core_call) C.int {
 	core.ReserveStack()
-	caller := core.Caller{Token: uintptr(unsafe.Pointer(call.thread))}
+	thread := (*core.Thread)(unsafe.Pointer(call.thread))
+	caller := core.Caller{Token: uintptr(unsafe.Pointer(thread))}
 	if call.thread.direct != 0 {
-		caller.Thread = (*core.Thread)(unsafe.Pointer(call.thread))
+		caller.Thread = thread
 	}
 	if call.thread.interrupted != nil {
 		caller.Interrupted = interrupted
 	}
-	if err := dispatch(caller, call); err != nil {
+	thread.Enter()
+	err := dispatch(caller, call)
+	if thread.Leave(); err != nil {
 		return report(call.thread, core.Explain(err))
 	}
 	return C.PMR_SUCCESS

@@ -46,6 +46,7 @@ type job struct {
 	disputes
 	recording
 	acquisition
+	questions questions
 }
 
 // rank is what the verdict needs to know of one.
@@ -126,7 +127,9 @@ func (j *job) serve(done func() bool, limit <-chan time.Time) {
 // run takes the job from its first check to its verdict, and leaves nothing behind.
 func (j *job) run(start starter.Func) *Failure {
 	ctx, cancel := context.WithCancel(context.Background())
+	listener := j.listenForQuestions()
 	defer func() {
+		listener.Close()
 		close(j.over)
 		cancel()
 		for _, s := range j.sites {
@@ -227,6 +230,8 @@ func (j *job) handle(s *site, received any) {
 		}
 	case message.Records:
 		j.takeRecords(s, m.Ranks)
+	case message.Answers:
+		j.takeAnswers(s, m)
 	case message.Cleared:
 		j.advance(s, cleared)
 	case message.Done:

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"pmr/core/internal/live"
 	"pmr/core/internal/settings"
 	"pmr/core/launch/internal/link"
 	"pmr/core/launch/internal/message"
@@ -162,6 +163,8 @@ func (j *job) couldSend(s *site, received any) bool {
 		return has(m.Rank)
 	case message.Records:
 		return j.options.Recorders != nil && !slices.ContainsFunc(m.Ranks, func(r records.Rank) bool { return !has(r.Number) })
+	case message.Answers:
+		return !slices.ContainsFunc(m.Ranks, func(r live.Rank) bool { return !has(r.Number) })
 	case message.Batch:
 		return len(m.Blobs) == len(s.Ranks)
 	}

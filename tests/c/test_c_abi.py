@@ -108,7 +108,8 @@ def test_strangers_are_dropped(compile_c, start):
     assert rank.stdout.readline() == "ready\n"
     inodes = {fd.readlink().name for fd in Path(f"/proc/{rank.pid}/fd").iterdir()}
     sockets = [line.split() for line in Path("/proc/net/unix").read_text().splitlines()]
-    (name,) = {row[7] for row in sockets if len(row) > 7 and f"socket:[{row[6]}]" in inodes}
+    names = {row[7] for row in sockets if len(row) > 7 and f"socket:[{row[6]}]" in inodes}
+    (name,) = (name for name in names if not name.startswith("@pmr-live/"))
 
     stranger = start(sys.executable, HERE / "stranger.py", name)
     assert stranger.communicate(timeout=30) == ("dropped\n", "")

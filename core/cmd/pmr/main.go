@@ -26,7 +26,7 @@ func main() {
 		CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 	}
 	root.SetVersionTemplate("pmr {{.Version}}\n")
-	root.AddCommand(runCommand(), infoCommand(), configCommand(), benchCommand(), reportCommand(), agentCommand())
+	root.AddCommand(runCommand(), infoCommand(), configCommand(), benchCommand(), reportCommand(), topCommand(), stacksCommand(), agentCommand())
 
 	command, err := root.ExecuteC()
 	if err == nil {

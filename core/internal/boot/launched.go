@@ -93,6 +93,8 @@ func (j *launched) listen() {
 			j.register.add(Departure{Rank: message.Numbers[0], Died: true, Cause: string(message.Data)})
 		case message.Kind == wire.Closed && len(message.Numbers) == 1:
 			j.register.add(Departure{Rank: message.Numbers[0], Cause: "has ended"})
+		case message.Kind == wire.Ask:
+			go j.answer(message)
 		default:
 			gathered, err := j.gathered(message, fd)
 			offer(j.answers, outcome{gathered, err})
@@ -104,6 +106,13 @@ func (j *launched) listen() {
 			return
 		}
 	}
+}
+
+// Answer gives the data of a wire.Answer for that of a wire.Ask. It is set before the first Join.
+var Answer = func([]byte) []byte { return nil }
+
+func (j *launched) answer(ask wire.Message) {
+	_ = j.socket.send(wire.Message{Kind: wire.Answer, Numbers: ask.Numbers, Data: Answer(ask.Data)}, forever) // the job is closed
 }
 
 func offer[T any](to chan<- T, value T) {

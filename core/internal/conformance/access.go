@@ -82,7 +82,7 @@ func (e *end) expose(size int) *space {
 func (s *space) withdraw() {
 	if s.exposure != nil {
 		w := s.exposure.Withdraw()
-		if err := s.endpoint.Await(goroutine, deadline, true, goalFunc(func() direct.Progress { return w.Poll(0) })); err != nil {
+		if err := s.endpoint.Await(goroutine, deadline, true, goalFunc(func() direct.Progress { return w.Poll(0) }), nil); err != nil {
 			s.t.Error("withdrawing:", err)
 		}
 		w.Close()
@@ -96,7 +96,7 @@ func (e *end) until(reached func() bool) {
 	check(e.t, e.endpoint.Await(goroutine, deadline, true, goalFunc(func() (progress direct.Progress) {
 		e.locked(func() { progress = transfer.ProgressOf(e.link.Advance(goroutine), reached()) })
 		return progress
-	})))
+	}), nil))
 }
 
 func (s *space) array(address uintptr, shape, strides []int64) *layout.Layout {

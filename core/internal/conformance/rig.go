@@ -262,7 +262,7 @@ func (w *window) Poll(transfer.Caller) (progress direct.Progress, _ error) {
 // wait waits on this end alone, so any help that the other end gives is its helper's.
 func (w *window) wait(want fault.Code) {
 	w.t.Helper()
-	check(w.t, w.endpoint.Await(goroutine, deadline, true, w))
+	check(w.t, w.endpoint.Await(goroutine, deadline, true, w, nil))
 	w.locked(func() { w.state.Collect(direct.Idle) })
 	if w.state.Fault != want {
 		w.t.Fatalf("the transfer ended with fault %d, not %d", w.state.Fault, want)

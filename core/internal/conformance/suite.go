@@ -315,7 +315,7 @@ func (s Subject) freeingLongReceive(t *testing.T) {
 		freed := b.receiver(size).post()
 		long.post()
 		next.post()
-		_ = b.endpoint.Await(goroutine, pause, true, freed)
+		_ = b.endpoint.Await(goroutine, pause, true, freed, nil)
 		freed.free()
 		copy(freed.data, bytes.Repeat([]byte{sentinel}, size))
 		for last.post().wait(fault.None); last.state.Received == size; last.post().wait(fault.None) {

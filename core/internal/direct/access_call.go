@@ -64,7 +64,7 @@ func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 	case Update:
 		return t.leave(h.update(t.Sheet, a))
 	case WaitUntil, TestUntil:
-		return t.leave(h.await(op, a))
+		return t.leave(h.await(t, op, a))
 	}
 	return t.leave(Declined)
 }
@@ -150,7 +150,7 @@ func (a *Atomic) Read(from *Access) bool {
 }
 
 //go:nosplit
-func (h *Heap) await(op AccessOp, a *Access) Outcome {
+func (h *Heap) await(t *Thread, op AccessOp, a *Access) Outcome {
 	c := Condition{Type: element.Type(a.Type), How: Comparison(a.How)}
 	width := c.Width()
 	address := h.locate(h.Comm.Rank, a.Place, width)
@@ -162,15 +162,15 @@ func (h *Heap) await(op AccessOp, a *Access) Outcome {
 		seen := Observe(address, width)
 		switch {
 		case c.Holds(seen, value):
-			if a.Result != 0 {
+			if t.Waiting.Stop(); a.Result != 0 {
 				StoreWord(a.Result, width, seen)
 			}
 			return Done
 		case h.Attended:
 			return Declined
 		case op == TestUntil && !h.Comm.Crowded:
-			return NotYet
-		case op == TestUntil || !h.Comm.linger(polls):
+			return notYet()
+		case op == TestUntil || !t.linger(&h.Comm.Ownership, polls):
 			return Declined
 		}
 	}

@@ -285,11 +285,12 @@ func (e *Engine) nextFrame() {
 // spin is Advance with a wait of some tens of microseconds, for a program that has no wire.
 //
 //go:nosplit
-func (e *Engine) spin(owner *Ownership) Progress {
+func (e *Engine) spin(t *Thread, owner *Ownership) Progress {
 	progress := e.Advance()
-	for polls := 0; progress < NeedsRuntime && owner.linger(polls); polls++ {
+	for polls := 0; progress < NeedsRuntime && t.linger(owner, polls); polls++ {
 		e.expected.Fetch()
 		if step := e.Current(); step.Action == collective.Send || step.Link.Ring.Peek() != nil {
+			t.Waiting.Stop()
 			progress = e.Advance()
 		}
 	}

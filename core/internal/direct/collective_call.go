@@ -82,7 +82,7 @@ func CollectiveCall(t *Thread, h Handle, call *Call, name uintptr) Outcome {
 	outcome := Declined
 	if c := (*Comm)(h.find(CommKind)); c != nil && c.ownedBy(t) && !c.diverted() && c.is(h) && !c.Running && !c.Full() &&
 		(c.repeat(call, collective.Kind(name)) || c.start(call, collective.Kind(name))) {
-		if outcome = Started; c.spin(&c.Ownership) == Finished {
+		if outcome = Started; c.spin(t, &c.Ownership) == Finished {
 			outcome = Done
 			c.End()
 		}

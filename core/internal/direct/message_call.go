@@ -45,7 +45,7 @@ func MessageCall(t *Thread, h Handle, call, arguments uintptr) Outcome {
 			return t.leave(Declined)
 		}
 		if b := r.Box; b != nil && b.admits(t) && r.is(h) && r.Box == b {
-			return t.leave(b.collect(r, op, m))
+			return t.leave(b.collect(t, r, op, m))
 		}
 		return t.leave(Declined)
 	}
@@ -59,7 +59,7 @@ func MessageCall(t *Thread, h Handle, call, arguments uintptr) Outcome {
 	case op == MailSend:
 		done = b.send(m, &buffer)
 	case op == MailRecv || op == MailProbe:
-		done = b.mayAwait(m) && b.receive(m, &buffer, op == MailProbe)
+		done = b.mayAwait(m) && b.receive(t, m, &buffer, op == MailProbe)
 	case !b.canReuse():
 	case op == MailIsend:
 		if done = b.send(m, &buffer); done {
@@ -183,12 +183,15 @@ func (b *Mailbox) deliver(r *Route, frame *ring.Frame) bool {
 // receive spins briefly, and posts nothing.
 //
 //go:nosplit
-func (b *Mailbox) receive(m *Message, buffer *Buffer, probes bool) bool {
+func (b *Mailbox) receive(t *Thread, m *Message, buffer *Buffer, probes bool) bool {
 	for polls := 0; ; {
 		r, frame := b.next(m.Peer)
+		if frame != nil {
+			t.Waiting.Stop()
+		}
 		switch {
 		case frame == nil:
-			if polls++; b.Busy || !b.linger(polls) {
+			if polls++; b.Busy || !t.linger(&b.Ownership, polls) {
 				return false
 			}
 		case !r.isRoutine(frame):
@@ -212,7 +215,7 @@ func (b *Mailbox) receive(m *Message, buffer *Buffer, probes bool) bool {
 // collect ends a request that ends well. Some tests are declined, so that a gone peer is noticed.
 //
 //go:nosplit
-func (b *Mailbox) collect(request *Request, op MailOp, m *Message) Outcome {
+func (b *Mailbox) collect(t *Thread, request *Request, op MailOp, m *Message) Outcome {
 	source := request.Peer
 	for polls := 0; request.Stage != Ended; {
 		if !request.Receives || request.Stage != Queued || source == Any && b.Wired || source != Any && b.route(source) == nil {
@@ -220,7 +223,7 @@ func (b *Mailbox) collect(request *Request, op MailOp, m *Message) Outcome {
 		}
 		switch r, frame := b.next(source); {
 		case frame != nil:
-			if !r.isRoutine(frame) || !b.deliver(r, frame) {
+			if t.Waiting.Stop(); !r.isRoutine(frame) || !b.deliver(r, frame) {
 				return Declined
 			}
 		case b.Busy:
@@ -229,9 +232,9 @@ func (b *Mailbox) collect(request *Request, op MailOp, m *Message) Outcome {
 			if b.misses++; b.misses%64 == 0 || b.Crowded {
 				return Declined
 			}
-			return NotYet
+			return notYet()
 		default:
-			if polls++; !b.linger(polls) {
+			if polls++; !t.linger(&b.Ownership, polls) {
 				return Declined
 			}
 		}

@@ -11,9 +11,11 @@ import (
 
 // Thread is a calling thread's mark. The C front allocates it and never frees it.
 type Thread struct {
-	_     offheap.Marker
-	epoch uint64        // odd inside a direct call
-	Sheet traffic.Sheet // the ordinary entry sets it
+	_       offheap.Marker
+	epoch   uint64        // odd inside a direct call
+	Sheet   traffic.Sheet // the ordinary entry sets it
+	Waiting WaitClock
+	calls   uint64 // through the ordinary entry
 
 	// What the receives that were queued since the last wait will bring.
 	expected ring.Watchlist
@@ -108,17 +110,25 @@ const (
 	yieldLimit = 12
 )
 
-// linger passes the time between polls of a direct wait, and reports whether to poll again.
+// linger passes the time between polls of a direct wait, and reports whether to poll again. The wait
+// stops the thread's wait clock once it finds something.
 //
 //go:nosplit
-func (o *Ownership) linger(polls int) bool { return polls < eagerPolls && !o.Crowded || o.rest(polls) }
+func (t *Thread) linger(o *Ownership, polls int) bool {
+	return polls < int(watched.untimedPolls) && !o.Crowded || t.rest(o, polls)
+}
 
 //go:nosplit
-func (o *Ownership) rest(polls int) bool {
+func (t *Thread) rest(o *Ownership, polls int) bool {
+	if Timed() {
+		t.Waiting.Start()
+	}
 	if o.Crowded {
 		ring.Yield()
 		return polls < yieldLimit
 	}
-	ring.Pause()
+	if polls >= eagerPolls {
+		ring.Pause()
+	}
 	return polls < pollLimit
 }

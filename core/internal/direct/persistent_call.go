@@ -35,7 +35,7 @@ func PersistentCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 		p.BeginSegment(p.In, p.Out, p.Count)
 	}
 	if p.Running {
-		if op < Wait && p.Advance() == Finished || op >= Wait && p.spin(&p.Ownership) == Finished {
+		if op < Wait && p.Advance() == Finished || op >= Wait && p.spin(t, &p.Ownership) == Finished {
 			p.End()
 		}
 		p.Show()
@@ -47,7 +47,7 @@ func PersistentCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 	case op == Run:
 		return t.leave(Started)
 	case op == Test && !p.Crowded:
-		return t.leave(NotYet)
+		return t.leave(notYet())
 	default:
 		return t.leave(Declined)
 	}

@@ -38,11 +38,13 @@ const relayedPolls = 100
 //go:nosplit
 //go:noinline
 func (t *Thread) leaveRelayed(h Handle, op Op, w *Window) Outcome {
-	return t.leave(w.relayedCall(h, op))
+	outcome := w.relayedCall(t, h, op)
+	t.Waiting.Stop()
+	return t.leave(outcome)
 }
 
 //go:nosplit
-func (w *Window) relayedCall(h Handle, op Op) Outcome {
+func (w *Window) relayedCall(t *Thread, h Handle, op Op) Outcome {
 	for link, polls := w.Link, 0; link != nil; polls++ {
 		address := atomic.LoadUintptr(&link.Shortcut.latch)
 		latch := (*Latch)(offheap.At(address))
@@ -58,6 +60,9 @@ func (w *Window) relayedCall(h Handle, op Op) Outcome {
 		}
 		if polls == relayedPolls || link.Crowded {
 			break
+		}
+		if Timed() {
+			t.Waiting.Start()
 		}
 	}
 	return Declined

@@ -85,11 +85,14 @@ func (w *Window) await(t *Thread) bool {
 			return false
 		}
 		frame := link.Ring.Peek()
-		for ; frame == nil; frame = link.Ring.Peek() {
-			if polls++; !link.linger(polls) {
+		for frame == nil {
+			if polls++; !t.linger(&link.Ownership, polls) {
 				return false
 			}
 			t.expected.Fetch()
+			if frame = link.Ring.Peek(); frame != nil {
+				t.Waiting.Stop()
+			}
 		}
 		if !link.takeWhole(frame) && link.Receive() == NeedsRuntime {
 			return false
@@ -112,5 +115,5 @@ func (w *Window) test() Outcome {
 	if w.Complete || link.Crowded || link.PeerCanHelp() || atomic.LoadUint32(&link.Ring.PeerStatus().Closed) != 0 {
 		return Declined
 	}
-	return NotYet
+	return notYet()
 }

@@ -62,6 +62,9 @@ type Wire struct {
 	mail    mail
 }
 
+// Peer returns the other end. It needs no lock.
+func (w *Wire) Peer() *control.Peer { return w.peer }
+
 // Uses reports whether the wire is one of a network's. It needs no lock.
 func (w *Wire) Uses(n *Network) bool { return w.route.Network == n }
 

@@ -3,6 +3,7 @@ package rma
 import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/layout"
+	"pmr/core/internal/live"
 	"pmr/core/internal/relay"
 	"pmr/core/internal/transfer"
 )
@@ -77,7 +78,7 @@ func (g *Agent) perform(c Caller, rank int, r *request, place, local *layout.Lay
 	p.conduit.Start(c, r.signalled || !keep && (r.kind.answered() || a.local.Bytes >= relay.LendFrom))
 	if !a.returns() {
 		p.conduit.Unlock()
-		err = g.await(c, a)
+		err = g.await(c, a, r.kind.String(), func() []int { return []int{rank} })
 		p.conduit.Lock()
 	}
 	if err != nil && !a.returns() {
@@ -95,8 +96,10 @@ func (g *Agent) perform(c Caller, rank int, r *request, place, local *layout.Lay
 	return old, err
 }
 
-func (g *Agent) await(c Caller, goal transfer.Goal) error {
-	return g.group.Endpoint.Await(c, g.group.Limit(), g.group.Crowded, goal)
+func (g *Agent) await(c Caller, goal transfer.Goal, access string, awaited func() []int) error {
+	return g.group.Endpoint.Await(c, g.group.Limit(), g.group.Crowded, goal, func(Caller) live.Wait {
+		return g.group.Describe(awaited(), "to serve "+access)
+	})
 }
 
 // returns reports whether the access needs its call no longer.

@@ -11,6 +11,7 @@ import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/element"
 	"pmr/core/internal/layout"
+	"pmr/core/internal/live"
 	"pmr/core/internal/relay"
 	"pmr/core/internal/transfer"
 )
@@ -27,6 +28,8 @@ type Group struct {
 	Target     func(rank int) transfer.Target
 	Limit      func() time.Duration // for each wait
 	Revoked    func() error         // nil until the communicator is
+	// Describe makes a wait of the ranks that it lacks, and of words that read on from their names.
+	Describe func(ranks []int, words string) live.Wait
 	// Network returns the one that reaches a rank, or nil for shared memory.
 	Network func(rank int) *relay.Network
 	// Unsettled is a word outside the Go heap. While it is 0, the direct entry may skip Fence and Quiet.

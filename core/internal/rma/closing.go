@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"pmr/core/internal/direct"
+	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
 )
 
@@ -96,7 +97,15 @@ func (g *Agent) deliver(c Caller) {
 	g.mu.Lock()
 	goal := &delivery{peers: slices.Clone(g.unsettled), movedAt: transfer.Now(), patience: min(g.group.Limit(), partingPatience)}
 	g.mu.Unlock()
-	_ = g.group.Endpoint.Await(c.Patient(), transfer.Forever, g.group.Crowded, goal) // it has no way to fail
+	_ = g.group.Endpoint.Await(c.Patient(), transfer.Forever, g.group.Crowded, goal, func(c Caller) live.Wait { // it has no way to fail
+		var ranks []int
+		for _, p := range goal.peers {
+			if p.undelivered(c) > 0 {
+				ranks = append(ranks, p.rank)
+			}
+		}
+		return g.group.Describe(ranks, "to take this rank's last puts")
+	})
 }
 
 type delivery struct {

@@ -53,8 +53,9 @@ func (g *Agent) settle(c Caller, quiet bool) error {
 		}
 	}
 	if err == nil {
-		if err = g.await(c, s); err != nil {
-			err = stall(err, "this rank's earlier accesses", s.awaited()...)
+		const accesses = "this rank's earlier accesses"
+		if err = g.await(c, s, accesses, s.awaited); err != nil {
+			err = stall(err, accesses, s.awaited()...)
 		}
 	}
 	for _, a := range s.flushes {

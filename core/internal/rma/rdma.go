@@ -169,7 +169,10 @@ func (g *Agent) withdrawFromRDMA(c Caller, id uint64) {
 
 	goal := withdrawal{x.Withdraw()}
 	defer goal.Close()
-	await := func(limit time.Duration) error { return g.group.Endpoint.Await(c, limit, g.group.Crowded, goal) }
+	describe := transfer.Saying("other ranks to give back the keys of a heap or region")
+	await := func(limit time.Duration) error {
+		return g.group.Endpoint.Await(c, limit, g.group.Crowded, goal, describe)
+	}
 	if await(g.group.Limit()) != nil {
 		c = c.Patient()
 		_ = await(partingPatience) // Close deals with what is left

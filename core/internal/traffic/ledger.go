@@ -22,6 +22,16 @@ type Totals struct {
 	Suffered, Imposed uint64
 }
 
+// Plus returns the sum of two.
+func (t Totals) Plus(o Totals) Totals {
+	return Totals{t.Messages + o.Messages, t.Bytes + o.Bytes, t.Fetched + o.Fetched, t.Suffered + o.Suffered, t.Imposed + o.Imposed}
+}
+
+// Minus returns what was added since earlier totals.
+func (t Totals) Minus(o Totals) Totals {
+	return Totals{t.Messages - o.Messages, t.Bytes - o.Bytes, t.Fetched - o.Fetched, t.Suffered - o.Suffered, t.Imposed - o.Imposed}
+}
+
 // Account keeps the totals of one way. Any goroutine may use it.
 type Account struct {
 	messages, bytes, fetched atomic.Uint64

@@ -57,6 +57,7 @@ func (e *Endpoint) NewConduit(target Target, context uint64, from, to int, sink 
 		return &ringConduit{endpoint: e, target: target, key: key, sink: sink}
 	}
 	e.lodge.notePeer(context, target)
+	e.noteRank(target)
 	return &wireConduit{Wire: e.hub.Wire(target.Peer, target.Route), key: key, sink: sink}
 }
 

@@ -51,7 +51,8 @@ type Endpoint struct {
 	windowRings atomic.Pointer[[]*ringPath]
 	chores      atomic.Pointer[[]Chore] // replaced likewise
 
-	lodge lodge
+	lodge      lodge
+	worldRanks sync.Map // by *control.Peer, of those that wires were used to
 
 	mu       sync.Mutex
 	links    map[linkID]*Link
@@ -76,8 +77,8 @@ type Target struct {
 type Owner interface {
 	// Forsaken reports whether nobody will receive what is sent. It stays true, and takes no lock.
 	Forsaken() bool
-	// AwaitFlush is a wait with no limit, for a rank to take the sends that were posted.
-	AwaitFlush(c Caller, rank int, goal Goal) error
+	// AwaitFlush is a wait with no limit, for a rank to take the sends that were posted. The numbers are its Target's.
+	AwaitFlush(c Caller, rank, world int, goal Goal) error
 }
 
 // Open makes an endpoint, which takes the node over and prefers the providers in the order given.
@@ -130,12 +131,13 @@ func (e *Endpoint) providerFor(peer *control.Peer) provider.Provider {
 // Calls for one context come one at a time.
 func (e *Endpoint) Connect(c Caller, to Target, key provider.Key) (link *Link, err error) {
 	if name := (linkID{to.Peer, key}); to.Route.Network != nil {
+		e.noteRank(to)
 		link, err = e.connectOverWire(c, name, to.Route)
 	} else {
 		link, err = e.connectThroughRings(name)
 	}
 	if err == nil {
-		if link.owner, link.rank = to.Owner, to.Rank; to.Peer != nil {
+		if link.owner, link.rank, link.World = to.Owner, to.Rank, to.World; to.Peer != nil {
 			link.account = traffic.Way{Peer: to.World, Provider: link.Provider}.Account()
 			link.account.Include(&link.State.Sent)
 		}

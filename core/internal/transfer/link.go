@@ -17,6 +17,7 @@ type Link struct {
 	path
 	State    *direct.Link
 	Provider string
+	World    int // as in its Target
 	// Relayed is the channel of a link over a wire, or nil for one through rings.
 	Relayed *relay.Channel
 
@@ -71,9 +72,9 @@ func (l *Link) Flush(c Caller, w *direct.Window) (locked bool, err error) {
 	for crowded := l.State.Crowded; err == nil && l.holds(w); { // another thread may begin a fetch
 		l.Unlock(c)
 		if goal := (&flushGoal{l, w}); l.owner != nil {
-			err = l.owner.AwaitFlush(c, l.rank, goal)
+			err = l.owner.AwaitFlush(c, l.rank, l.World, goal)
 		} else {
-			err = l.endpoint.Await(c.Patient(), Forever, crowded, goal)
+			err = l.endpoint.Await(c.Patient(), Forever, crowded, goal, Saying("a posted send to be taken"))
 		}
 		if !l.Lock(c) {
 			return false, err

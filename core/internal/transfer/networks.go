@@ -6,6 +6,7 @@ import (
 
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
+	"pmr/core/internal/live"
 	"pmr/core/internal/provider"
 	"pmr/core/internal/relay"
 )
@@ -88,26 +89,48 @@ func (e *Endpoint) CloseNetworks(c Caller, networks ...*relay.Network) {
 	if len(networks) == 0 {
 		return
 	}
-	_ = e.Await(c.Patient(), Forever, true, &closeGoal{e.hub, networks}) // it has no way to fail
+	goal := &closeGoal{endpoint: e, networks: networks}
+	_ = e.Await(c.Patient(), Forever, true, goal, goal.describe) // it has no way to fail
 	for _, network := range networks {
 		e.hub.Remove(network)
 	}
 }
 
 type closeGoal struct {
-	hub      *relay.Hub
-	networks []*relay.Network
+	endpoint   *Endpoint
+	networks   []*relay.Network
+	unfinished []*relay.Wire // at the last poll
 }
 
+func (g *closeGoal) describe(Caller) live.Wait {
+	var known []int
+	for _, wire := range g.unfinished {
+		if rank, found := g.endpoint.worldRanks.Load(wire.Peer()); found {
+			known = append(known, rank.(int))
+		}
+	}
+	ranks, who := live.RanksOf(known...), "another rank"
+	if len(ranks) > 0 {
+		who = ranks.String()
+	}
+	return live.Wait{Text: who + " to confirm that all that this one has sent has arrived", Ranks: ranks}
+}
+
+// noteRank keeps a peer's number for that.
+func (e *Endpoint) noteRank(to Target) { e.worldRanks.Store(to.Peer, to.World) }
+
 func (g *closeGoal) Poll(c Caller) (direct.Progress, error) {
-	moved, finished := false, true
-	for _, wire := range g.hub.Wires() {
+	moved := false
+	g.unfinished = g.unfinished[:0]
+	for _, wire := range g.endpoint.hub.Wires() {
 		if slices.ContainsFunc(g.networks, wire.Uses) {
 			wire.Lock()
 			progress := wire.Finish(c.ID())
 			wire.Unlock()
-			moved, finished = moved || progress == direct.Moved, finished && progress == direct.Finished
+			if moved = moved || progress == direct.Moved; progress != direct.Finished {
+				g.unfinished = append(g.unfinished, wire)
+			}
 		}
 	}
-	return ProgressOf(moved, finished), nil
+	return ProgressOf(moved, len(g.unfinished) == 0), nil
 }

@@ -65,11 +65,14 @@ func ProgressOf(moved, finished bool) direct.Progress {
 	return direct.Stalled
 }
 
-// Try polls a goal once, as a wait would, and reports whether it is reached.
-func (e *Endpoint) Try(c Caller, crowded bool, goal Goal) (bool, error) {
+// Try polls a goal once, as a wait would, and reports whether it is reached. describe may be nil.
+func (e *Endpoint) Try(c Caller, crowded bool, goal Goal, describe Describer) (bool, error) {
 	progress, err := goal.Poll(c)
 	if progress == direct.Finished || err != nil {
 		return progress == direct.Finished, err
+	}
+	if s := openSurvey.Load(); s != nil && describe != nil {
+		s.takeTest(c, describe)
 	}
 	t := now()
 	idleToo := t-time.Duration(e.triedIdleAt.Load()) >= idleRound
@@ -84,21 +87,24 @@ func (e *Endpoint) Try(c Caller, crowded bool, goal Goal) (bool, error) {
 
 // Await polls a goal until it is reached or fails. It spins, then yields, then sleeps; among more
 // ranks than cores it does not spin.
-func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal) error {
+func (e *Endpoint) Await(c Caller, limit time.Duration, crowded bool, goal Goal, describe Describer) error {
 	if progress, err := goal.Poll(c); progress == direct.Finished || err != nil {
 		return err
 	}
-	return e.keepPolling(c, limit, crowded, goal)
+	return e.keepPolling(c, limit, crowded, goal, describe)
 }
 
-func (e *Endpoint) keepPolling(c Caller, limit time.Duration, crowded bool, goal Goal) error {
+func (e *Endpoint) keepPolling(c Caller, limit time.Duration, crowded bool, goal Goal, describe Describer) error {
 	e.bell.Attend(1)
 	defer e.leaveWait()
-	start := now()
+	vigil := BeginVigil(c)
+	defer vigil.End()
+	start := vigil.start
 	movedAt, askedAt, sweptAt := start, start, start
 	nap, armed, woken := firstNap, uint32(0), true
 	for {
 		headroom.Reserve()
+		vigil.beforePoll()
 		progress, err := goal.Poll(c)
 		if progress == direct.Finished || err != nil {
 			return err
@@ -109,6 +115,7 @@ func (e *Endpoint) keepPolling(c Caller, limit time.Duration, crowded bool, goal
 			sweptAt = t
 		}
 		othersMoved := e.sweep(c, idleToo)
+		vigil.afterPoll(t, progress == direct.Moved, othersMoved, describe)
 		if t-askedAt >= longestNap/2 {
 			if askedAt = t; c.Interrupts() {
 				return ErrInterrupted

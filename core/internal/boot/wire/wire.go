@@ -2,7 +2,8 @@
 //
 // A rank opens with Hello and is answered with Welcome, Alone or Refused. After Welcome it may
 // send Contribute, answered with Shared, Gathered, Ended or Left; Blame; Suspect; Abort, answered with
-// Aborting; and last Farewell or Exiting. Died and Closed may come at any time.
+// Aborting; and last Farewell or Exiting. Died and Closed may come at any time, and so may Ask, which
+// it answers with Answer.
 package wire
 
 import (
@@ -33,11 +34,15 @@ const (
 	Suspect                    // Numbers: a rank that the sender cannot reach. Data: the cause
 	Died                       // Numbers: a rank that is dead. Data: the cause
 	Closed                     // Numbers: a suspect that has left
+	Ask                        // Numbers: a serial. Data: a live.Question, as JSON
+	Answer                     // Numbers: that serial. Data: a live.Report, as JSON
 )
 
 const (
 	// Version changes with any change to the messages.
-	Version = 4
+	Version = 5
+	// AnsweringVersion is that of the earliest rank that knows Ask.
+	AnsweringVersion = 5
 	// ArbiterVersion is that of the earliest rank that knows Farewell and the kinds after it.
 	ArbiterVersion = 4
 	// SharingVersion is that of the earliest rank that understands Shared.
@@ -48,6 +53,8 @@ const (
 	MaxHello = 256
 	// MaxRequest bounds the body of any later message from a rank.
 	MaxRequest = 64 << 10
+	// MaxAnswer bounds the data of Answer.
+	MaxAnswer = MaxRequest - 4
 	// MaxCause bounds the text of Suspect.
 	MaxCause = 1024
 

@@ -64,7 +64,7 @@ func (h *Host) claim(r *rank, m *member) wire.Message {
 	r.holders = append(slices.DeleteFunc(r.holders, func(p proc.Process) bool { return p == claimant || !p.Alive() }), claimant)
 	h.desk.Leave(r.place)
 	h.forgive(r)
-	r.member, m.rank = m, r
+	r.member, m.rank, m.asked = m, r, map[int]chan []byte{}
 	r.unjudged, m.process, m.network = append(r.unjudged, m), claimant, claimant.Network()
 	h.watchProgram(m)
 	h.reportJoined(m)

@@ -47,6 +47,7 @@ func (h *Host) leave(m *member) {
 	if r == nil {
 		return
 	}
+	m.dropQuestions()
 	m.drained, m.gone = true, m.gone || m.hidden()
 	// A process loses its memory before its descriptors, so one that has both is not on its way out.
 	if !m.farewell && !m.gone && !h.finishing && m.process.HasMemory() {

@@ -225,6 +225,8 @@ func (h *Host) obey(order any) {
 		close(h.holds.acquired)
 	case message.Unhold:
 		h.holds.lift()
+	case message.Ask:
+		h.ask(m)
 	case message.Finish:
 		h.finishing = true
 	case closeOrder:

@@ -26,6 +26,8 @@ func (h *Host) handle(m *member, request wire.Message) {
 		h.report(message.Abort{Rank: r.number, Status: request.Numbers[0], Text: string(request.Data)})
 	case r != nil && request.Kind == wire.Suspect && len(request.Numbers) == 1:
 		h.suspect(m, request.Numbers[0], request.Data)
+	case r != nil && request.Kind == wire.Answer && len(request.Numbers) == 1:
+		m.takeAnswer(request.Numbers[0], request.Data)
 	case r != nil && request.Kind == wire.Farewell:
 		m.farewell = true
 	case r != nil && request.Kind == wire.Exiting && len(request.Numbers) == 1:

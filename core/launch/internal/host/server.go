@@ -54,6 +54,7 @@ type member struct {
 	process      proc.Process
 	init         int // as in a message.Death; 0 until it has had a table
 	stopWatching func()
+	asked        map[int]chan []byte // by serial, the questions that it has yet to answer
 
 	farewell bool
 	exiting  bool // with status

@@ -12,11 +12,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pmr/core/internal/live"
 	"pmr/core/records"
 )
 
 // Version changes with any change to the messages, or to the link that carries them.
-const Version = 3
+const Version = 4
 
 // All has one message of each type.
 var All = []any{
@@ -26,6 +27,7 @@ var All = []any{
 	Death{}, Deaths{}, Suspicion{}, Probe{}, Present{}, Closed{}, Excuse{}, Expel{}, Lease{},
 	Collect{}, Records{},
 	Processes{}, Held{}, Acquired{}, Unhold{},
+	Ask{}, Answers{},
 }
 
 // MaxNamed bounds each list of ranks that is kept or sent for a rank, lest they add up to a square.
@@ -217,6 +219,20 @@ type (
 	Acquired struct{}
 	// Unhold lets all ranks go on, attached to or not.
 	Unhold struct{}
+)
+
+// The questions of `pmr top` and `pmr stacks`.
+type (
+	// Ask has a host examine its ranks.
+	Ask struct {
+		Serial   int
+		Question live.Question
+	}
+	// Answers has the ranks that were started.
+	Answers struct {
+		Serial int
+		Ranks  []live.Rank
+	}
 )
 
 // Network is a rank's network namespace, and how many of its host's ranks are in that.
