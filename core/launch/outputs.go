@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"pmr/core/internal/settings"
+	"pmr/core/internal/words"
 	"pmr/core/profile"
-	"pmr/core/report"
 	"pmr/core/trace"
 )
 
@@ -35,7 +35,7 @@ func (o *Options) Record(to Outputs) error {
 	case to.Trace == nil:
 		return nil
 	case to.TraceLimit > trace.MostLimit:
-		return fmt.Errorf("--trace-limit can be at most %s", report.BytesText(trace.MostLimit))
+		return fmt.Errorf("--trace-limit can be at most %s", words.Bytes(trace.MostLimit))
 	case to.Profile != nil && sameFile(*to.Trace, *to.Profile):
 		return errors.New("--trace and --profile name the same file; give each its own")
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"pmr/core/internal/words"
 )
 
 const (
@@ -108,7 +110,7 @@ func (v *view) barTip(r RankSummary) string {
 		tip += " on " + name(r.Host)
 	}
 	if r.State != Missing {
-		tip += fmt.Sprintf("\n%s computing\n%s communicating (%s)", timeText(r.Computing), timeText(r.Communicating), percentText(r.Share))
+		tip += fmt.Sprintf("\n%s computing\n%s communicating (%s)", words.Time(r.Computing), words.Time(r.Communicating), words.Percent(r.Share))
 	}
 	if r.State != Finished {
 		tip += "\n" + v.fate(&v.profile.Ranks[r.Rank], []int{r.Rank})

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"pmr/core/internal/words"
 )
 
 // Up to these numbers of ranks, a heat map gives each its own row; tells of each cell on demand; writes in the cells.
@@ -51,10 +53,10 @@ func (v *view) heatMap() *chart {
 		top := plotTop + plotHeight - keyHeight*float64(level+1)
 		c.fill(paths[level].String()+box(keyLeft, top, 8, keyHeight), colour)
 		if level%2 == 1 {
-			c.write(keyLeft+11, top, "start", BytesText(heat.bound(level+1)))
+			c.write(keyLeft+11, top, "start", words.Bytes(heat.bound(level+1)))
 		}
 	}
-	c.write(keyLeft+11, plotTop+plotHeight, "start", BytesText(heat.bound(0)))
+	c.write(keyLeft+11, plotTop+plotHeight, "start", words.Bytes(heat.bound(0)))
 
 	if groups.count <= mostExplained {
 		var lines strings.Builder
@@ -68,7 +70,7 @@ func (v *view) heatMap() *chart {
 					c.explain(area(from, to, 1), v.cellTip(from, to))
 				}
 				if bytes > 0 && groups.count <= mostWritten {
-					text := c.write(plotLeft+side*(float64(to)+0.5), plotTop+side*(float64(from)+0.5), "middle", BytesText(bytes))
+					text := c.write(plotLeft+side*(float64(to)+0.5), plotTop+side*(float64(from)+0.5), "middle", words.Bytes(bytes))
 					text.Fill = []string{"#111111", "#ffffff"}[heat.level(bytes)/5]
 				}
 			}
@@ -112,7 +114,7 @@ func (v *view) cellTip(from, to int) string {
 	tip := fmt.Sprintf("rank %d to rank %d", from, to)
 	for _, sent := range v.profile.Ranks[from].Sent {
 		if sent.To == to {
-			tip += fmt.Sprintf("\n%s in %s by %s", BytesText(sent.Bytes), Counted(sent.Messages, "message"), name(sent.Provider))
+			tip += fmt.Sprintf("\n%s in %s by %s", words.Bytes(sent.Bytes), words.Counted(sent.Messages, "message"), name(sent.Provider))
 		}
 	}
 	return tip

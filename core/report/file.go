@@ -12,6 +12,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"pmr/core/internal/words"
 )
 
 // header comes first in a file, and keeps its meaning in every version.
@@ -70,7 +72,7 @@ func Load(path string) (*Profile, error) {
 		err = cause.Err
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot read the profile %s: %w", plain(path), err)
+		return nil, fmt.Errorf("cannot read the profile %s: %w", words.Plain(path), err)
 	}
 	return profile, nil
 }
@@ -158,5 +160,5 @@ func decode(text []byte) (*Profile, error) {
 }
 
 func damaged(cause error) error {
-	return fmt.Errorf("it is damaged: %s; copy it again, or profile the job again", shorten(plain(cause.Error()), 200))
+	return fmt.Errorf("it is damaged: %s; copy it again, or profile the job again", words.Shorten(words.Plain(cause.Error()), 200))
 }

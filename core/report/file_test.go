@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"pgregory.net/rapid"
+
+	"pmr/core/internal/words"
 )
 
 // stored is a file as the first release writes it. It must never be edited to make a test pass.
@@ -139,7 +141,7 @@ func TestDamagedFileIsRefusedOrReported(t *testing.T) {
 		damaged := text[:at] + pieces.Draw(t, "new") + text[at+rapid.IntRange(0, 3).Draw(t, "lost"):]
 		if p, err := Read(strings.NewReader(damaged)); err == nil {
 			checkShown(t, p)
-		} else if message := err.Error(); message != plain(message) || !strings.Contains(message, ";") {
+		} else if message := err.Error(); message != words.Plain(message) || !strings.Contains(message, ";") {
 			t.Fatalf("%q is not a plain line with a remedy", message)
 		}
 	})

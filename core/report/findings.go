@@ -8,12 +8,14 @@ import (
 	"time"
 
 	"github.com/kballard/go-shellquote"
+
+	"pmr/core/internal/words"
 )
 
 // DefaultTop is the usual number of rows in a table.
 const DefaultTop = 10
 
-// view words a profile, alike for the terminal and the page. All that it returns has passed plain.
+// view words a profile, alike for the terminal and the page. All that it returns has passed words.Plain.
 type view struct {
 	profile *Profile
 	*Summary
@@ -32,7 +34,7 @@ func (v *view) title() string {
 	if len(v.profile.Command) == 0 {
 		return "pmr profile"
 	}
-	return shorten(plain(shellquote.Join(v.profile.Command...)), 120)
+	return words.Shorten(words.Plain(shellquote.Join(v.profile.Command...)), 120)
 }
 
 func (v *view) overview() string {
@@ -41,11 +43,11 @@ func (v *view) overview() string {
 		hosts[rank.Host] = true
 	}
 	delete(hosts, "")
-	text := Counted(len(v.Ranks), "rank")
+	text := words.Counted(len(v.Ranks), "rank")
 	if len(hosts) > 0 {
-		text += " on " + Counted(len(hosts), "host")
+		text += " on " + words.Counted(len(hosts), "host")
 	}
-	text += fmt.Sprintf(", %s profiled, %s of it communicating", timeText(v.Elapsed), percentText(v.Share))
+	text += fmt.Sprintf(", %s profiled, %s of it communicating", words.Time(v.Elapsed), words.Percent(v.Share))
 	if started := v.profile.Started; !started.IsZero() {
 		text += "; started " + started.UTC().Format(time.DateTime) + " UTC"
 	}
@@ -65,7 +67,7 @@ func (v *view) verdict() string {
 		return "No rank stands out as one that the others wait for."
 	}
 	slow, subject, against := slices.Sorted(slices.Values(found.slow)), "It", "against its"
-	text := "The others wait for " + RanksText(slow)
+	text := "The others wait for " + words.Ranks(slow)
 	host := v.Ranks[slow[0]].Host
 	onHost := func(rank RankSummary) bool { return rank.Host == host }
 	if host != "" && every(slow, func(rank int) bool { return onHost(v.Ranks[rank]) }) && !every(v.Ranks, onHost) {
@@ -77,9 +79,9 @@ func (v *view) verdict() string {
 	if found.site != nil {
 		text += fmt.Sprintf(", mostly in %s at %s", name(found.site.Call), v.paths.place(*found.site))
 	}
-	text += fmt.Sprintf(". %s holds them up for %s, %.0f%% of the run.", subject, timeText(found.delay), 100*found.share)
+	text += fmt.Sprintf(". %s holds them up for %s, %.0f%% of the run.", subject, words.Time(found.delay), 100*found.share)
 	if found.site != nil {
-		text += fmt.Sprintf(" In that call they spend %s each, %s %s.", timeText(found.othersAt), against, timeText(found.slowAt))
+		text += fmt.Sprintf(" In that call they spend %s each, %s %s.", words.Time(found.othersAt), against, words.Time(found.slowAt))
 	}
 	return text
 }
@@ -92,7 +94,7 @@ func every[T any](items []T, holds func(T) bool) bool {
 func (v *view) warnings() []string {
 	var lines []string
 	if failure := v.profile.Failure; failure != "" {
-		lines = append(lines, "The job failed: "+shorten(plain(strings.ReplaceAll(failure, "\n", "; ")), 400))
+		lines = append(lines, "The job failed: "+words.Shorten(words.Plain(strings.ReplaceAll(failure, "\n", "; ")), 400))
 	}
 	var fates groups[string, []int]
 	var unlisted uint64
@@ -109,26 +111,26 @@ func (v *view) warnings() []string {
 		lines = append(lines, v.fate(&v.profile.Ranks[ranks[0]], ranks))
 	}
 	if rest := slices.Concat(fates.list[len(shown):]...); len(rest) > 0 {
-		lines = append(lines, fmt.Sprintf("%s more did not finish.", Counted(len(rest), "rank")))
+		lines = append(lines, fmt.Sprintf("%s more did not finish.", words.Counted(len(rest), "rank")))
 	}
 	if unlisted > 0 {
-		lines = append(lines, fmt.Sprintf("The profiler's tables were full, so the call sites leave out %s.", Counted(unlisted, "call")))
+		lines = append(lines, fmt.Sprintf("The profiler's tables were full, so the call sites leave out %s.", words.Counted(unlisted, "call")))
 	}
 	return lines
 }
 
 // fate says what became of some ranks that did not finish, and are all like this one.
 func (v *view) fate(like *Rank, ranks []int) string {
-	ending, figures := cmp.Or(shorten(plain(like.Ending), 120), "was cut short"), "Its figures reach up to then."
+	ending, figures := cmp.Or(words.Shorten(words.Plain(like.Ending), 120), "was cut short"), "Its figures reach up to then."
 	if like.State == Missing {
-		ending, figures = cmp.Or(shorten(plain(like.Ending), 120), "was not heard of"), "It has no figures."
+		ending, figures = cmp.Or(words.Shorten(words.Plain(like.Ending), 120), "was not heard of"), "It has no figures."
 	}
 	if len(like.Unfinished) > 0 {
 		site := v.profile.Sites[like.Unfinished[0].Site]
 		ending += fmt.Sprintf(", in %s at %s", name(site.Call), v.paths.place(site))
 	}
 	if len(ranks) > 1 {
-		return fmt.Sprintf("Each of %s %s. %s", RanksText(ranks), ending, figures)
+		return fmt.Sprintf("Each of %s %s. %s", words.Ranks(ranks), ending, figures)
 	}
 	return fmt.Sprintf("Rank %d %s. %s", ranks[0], ending, figures)
 }

@@ -3,6 +3,8 @@ package report
 import (
 	"fmt"
 	"strings"
+
+	"pmr/core/internal/words"
 )
 
 // Place says where the site is: "file:line", or failing that "object+0xaddress".
@@ -71,10 +73,10 @@ func endingsOf(path string) []string {
 
 // place is a site's place for people to read.
 func (short shortPaths) place(site Site) string {
-	return shorten(plain(site.placeIn(short[site.path()])), longestName)
+	return words.Shorten(words.Plain(site.placeIn(short[site.path()])), longestName)
 }
 
 // longestName bounds the width that one of the program's names takes in a table.
 const longestName = 61
 
-func name(text string) string { return shorten(plain(text), longestName) }
+func name(text string) string { return words.Shorten(words.Plain(text), longestName) }

@@ -139,18 +139,7 @@ func TestCopiesOfALineAreOneSite(t *testing.T) {
 	}
 }
 
-func TestWords(t *testing.T) {
-	for got, want := range map[string]string{
-		timeText(999.6e-6): "1.00 ms", timeText(99.96e-3): "100 ms", timeText(9.996): "10.0 s", timeText(9000): "2.50 h",
-		BytesText(1023): "1023 B", BytesText(1<<20 - 1): "1.00 MiB", BytesText(1<<64 - 1): "16.0 EiB", countText(1234567): "1,234,567",
-		RanksText([]int{0, 1, 2}):                           "ranks 0-2",
-		RanksText([]int{0, 1, 4, 5, 6, 9}):                  "ranks 0, 1, 4-6 and 9",
-		RanksText([]int{0, 2, 4, 6, 8, 10, 12, 14, 16, 18}): "ranks 0, 2, 4, 6, 8, 10, 12, 14 and 2 more",
-	} {
-		if got != want {
-			t.Errorf("got %q, want %q", got, want)
-		}
-	}
+func TestWidthOfText(t *testing.T) {
 	if width := textWidth("解e\u0301"); width != 3 {
 		t.Errorf("the width is %d", width)
 	}

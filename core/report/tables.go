@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+
+	"pmr/core/internal/words"
 )
 
 // table is a part of a report. One without rows has only its note to show.
@@ -25,7 +27,7 @@ type cell struct {
 	Code   bool   // a name from the program
 }
 
-func words(names ...string) (columns []column) {
+func texts(names ...string) (columns []column) {
 	for _, name := range names {
 		columns = append(columns, column{Name: name})
 	}
@@ -51,7 +53,7 @@ func (t *table) add(parts ...[]cell) { t.Rows = append(t.Rows, slices.Concat(par
 // cut says in the title which of how many rows are shown, if not all.
 func (t *table) cut(all int, which string) {
 	if len(t.Rows) < all {
-		t.Title += fmt.Sprintf(" (%s of %s, %s)", countText(uint64(len(t.Rows))), countText(uint64(all)), which)
+		t.Title += fmt.Sprintf(" (%s of %s, %s)", words.Count(uint64(len(t.Rows))), words.Count(uint64(all)), which)
 	}
 }
 
@@ -66,16 +68,16 @@ func (v *view) placeCell(site Site) []cell {
 	if site.Function != "" {
 		detail += ", in " + site.Function
 	}
-	return []cell{{Text: v.paths.place(site), Detail: shorten(plain(detail), 1000), Code: true}}
+	return []cell{{Text: v.paths.place(site), Detail: words.Shorten(words.Plain(detail), 1000), Code: true}}
 }
 
 func (v *view) siteTable() table {
 	t := table{Title: "Call sites", Note: "No calls were recorded."}
-	t.Columns = slices.Concat(words("site", "call"), numbers("time", "share", "count", "min", "mean", "max", "bytes"))
+	t.Columns = slices.Concat(texts("site", "call"), numbers("time", "share", "count", "min", "mean", "max", "bytes"))
 	for _, s := range first(v.Sites, v.top) {
 		t.Note = "Time is summed over the ranks, and share is of their whole run. Min, mean and max are of one call."
-		t.add(v.placeCell(s.Site), cells(name(s.Call), timeText(s.Total), percentText(s.Share), countText(s.Count),
-			timeText(s.Min), timeText(s.Mean), timeText(s.Max), BytesText(s.Bytes)))
+		t.add(v.placeCell(s.Site), cells(name(s.Call), words.Time(s.Total), words.Percent(s.Share), words.Count(s.Count),
+			words.Time(s.Min), words.Time(s.Mean), words.Time(s.Max), words.Bytes(s.Bytes)))
 	}
 	t.cut(len(v.Sites), "by time")
 	return t
@@ -86,19 +88,19 @@ func (v *view) spreadTable() table {
 	if len(v.Ranks) == 1 {
 		return t
 	}
-	t.Columns = slices.Concat(words("site", "call"), numbers("ranks", "least", "on rank", "mean", "most", "on rank"))
+	t.Columns = slices.Concat(texts("site", "call"), numbers("ranks", "least", "on rank", "mean", "most", "on rank"))
 	for _, s := range first(v.Sites, v.top) {
 		t.Note = "Each rank's time at the site. Where ranks meet, the one that comes last spends least."
-		t.add(v.placeCell(s.Site), cells(name(s.Call), strconv.Itoa(s.Spread.Ranks), timeText(s.Spread.Least),
-			strconv.Itoa(s.Spread.LeastRank), timeText(s.Spread.Mean), timeText(s.Spread.Most), strconv.Itoa(s.Spread.MostRank)))
+		t.add(v.placeCell(s.Site), cells(name(s.Call), strconv.Itoa(s.Spread.Ranks), words.Time(s.Spread.Least),
+			strconv.Itoa(s.Spread.LeastRank), words.Time(s.Spread.Mean), words.Time(s.Spread.Most), strconv.Itoa(s.Spread.MostRank)))
 	}
 	return t
 }
 
 func (v *view) rankTable() table {
 	t := table{Title: "Ranks"}
-	t.Columns = slices.Concat(numbers("rank"), words("host"),
-		numbers("elapsed", "computing", "communicating", "share", "sent"), words(""))
+	t.Columns = slices.Concat(numbers("rank"), texts("host"),
+		numbers("elapsed", "computing", "communicating", "share", "sent"), texts(""))
 	ranks := slices.DeleteFunc(slices.Clone(v.Ranks), func(r RankSummary) bool { return r.State == Missing })
 	all := len(ranks)
 	if v.top > 0 && all > v.top {
@@ -112,8 +114,8 @@ func (v *view) rankTable() table {
 		} else if r.State == CutShort {
 			remark = "cut short"
 		}
-		t.add(cells(strconv.Itoa(r.Rank), name(r.Host), timeText(r.Elapsed), timeText(r.Computing),
-			timeText(r.Communicating), percentText(r.Share), BytesText(r.Sent), remark))
+		t.add(cells(strconv.Itoa(r.Rank), name(r.Host), words.Time(r.Elapsed), words.Time(r.Computing),
+			words.Time(r.Communicating), words.Percent(r.Share), words.Bytes(r.Sent), remark))
 	}
 	t.cut(all, "those that compute most and least")
 	return t
@@ -121,20 +123,20 @@ func (v *view) rankTable() table {
 
 func (v *view) windowTable() table {
 	t := table{Title: "Windows"}
-	t.Columns = slices.Concat(words("made at", "kind"), numbers("ranks", "transfers", "bytes", "init", "post", "wait", "copying"))
+	t.Columns = slices.Concat(texts("made at", "kind"), numbers("ranks", "transfers", "bytes", "init", "post", "wait", "copying"))
 	for _, w := range first(v.Windows, v.top) {
 		t.Note = "Times are summed over the ranks. Copying happens within the calls, and is not extra."
-		t.add(v.placeCell(w.Site), cells(name(w.Kind), strconv.Itoa(w.Ranks), countText(w.Transfers), BytesText(w.Bytes),
-			timeText(w.Init), timeText(w.Post), timeText(w.Wait), timeText(w.Copy)))
+		t.add(v.placeCell(w.Site), cells(name(w.Kind), strconv.Itoa(w.Ranks), words.Count(w.Transfers), words.Bytes(w.Bytes),
+			words.Time(w.Init), words.Time(w.Post), words.Time(w.Wait), words.Time(w.Copy)))
 	}
 	t.cut(len(v.Windows), "by time")
 	return t
 }
 
 func (v *view) providerTable() table {
-	t := table{Title: "Traffic by provider", Columns: slices.Concat(words("provider"), numbers("pairs", "messages", "bytes"))}
+	t := table{Title: "Traffic by provider", Columns: slices.Concat(texts("provider"), numbers("pairs", "messages", "bytes"))}
 	for _, p := range first(v.Providers, v.top) {
-		t.add(cells(name(p.Provider), countText(uint64(p.Pairs)), countText(p.Messages), BytesText(p.Bytes)))
+		t.add(cells(name(p.Provider), words.Count(uint64(p.Pairs)), words.Count(p.Messages), words.Bytes(p.Bytes)))
 	}
 	t.cut(len(v.Providers), "by bytes")
 	return t
@@ -142,9 +144,9 @@ func (v *view) providerTable() table {
 
 func (v *view) pairTable() table {
 	t := table{Title: "Traffic between ranks"}
-	t.Columns = slices.Concat(numbers("from", "to"), words("provider"), numbers("messages", "bytes"))
+	t.Columns = slices.Concat(numbers("from", "to"), texts("provider"), numbers("messages", "bytes"))
 	for _, p := range first(v.Traffic, v.top) {
-		t.add(cells(strconv.Itoa(p.From), strconv.Itoa(p.To), name(p.Provider), countText(p.Messages), BytesText(p.Bytes)))
+		t.add(cells(strconv.Itoa(p.From), strconv.Itoa(p.To), name(p.Provider), words.Count(p.Messages), words.Bytes(p.Bytes)))
 	}
 	t.cut(len(v.Traffic), "by bytes")
 	return t
@@ -155,7 +157,7 @@ func (v *view) pauseTable() table {
 	ranks := slices.DeleteFunc(slices.Clone(v.Ranks), func(r RankSummary) bool { return r.PausesSuffered|r.PausesImposed == 0 })
 	for _, r := range first(falling(ranks, func(r RankSummary) uint64 { return max(r.PausesSuffered, r.PausesImposed) }), v.top) {
 		t.Note = "A rank pauses senders while its pool of messages that await a receive is full."
-		t.add(cells(strconv.Itoa(r.Rank), countText(r.PausesSuffered), countText(r.PausesImposed)))
+		t.add(cells(strconv.Itoa(r.Rank), words.Count(r.PausesSuffered), words.Count(r.PausesImposed)))
 	}
 	t.cut(len(ranks), "by pauses")
 	return t

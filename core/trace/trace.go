@@ -8,8 +8,8 @@ import (
 	"time"
 
 	"pmr/core/internal/settings"
+	"pmr/core/internal/words"
 	"pmr/core/records"
-	"pmr/core/report"
 )
 
 const tool = "trace"
@@ -48,7 +48,7 @@ func To(path string, limit int64, ranks int) (*Recorder, error) {
 	least := jobBytes + int64(ranks)*leastRankBytes
 	if limit = cmp.Or(limit, max(DefaultLimit, least)); limit < least {
 		return nil, fmt.Errorf("a limit of %s is too small for %s; give --trace-limit %dK or more",
-			report.BytesText(uint64(limit)), report.Counted(ranks, "rank"), least>>10)
+			words.Bytes(uint64(limit)), words.Counted(ranks, "rank"), least>>10)
 	}
 	output, err := records.NewOutput(path)
 	if err != nil {
@@ -91,13 +91,13 @@ func (r *Recorder) Notice() string {
 	if o == nil {
 		return ""
 	}
-	text := fmt.Sprintf("wrote the trace %s: %s in %s, of a limit of %s", r.path, report.Counted(o.Kept, "call"),
-		report.BytesText(uint64(o.Bytes)), report.BytesText(uint64(o.Limit)))
+	text := fmt.Sprintf("wrote the trace %s: %s in %s, of a limit of %s", r.path, words.Counted(o.Kept, "call"),
+		words.Bytes(uint64(o.Bytes)), words.Bytes(uint64(o.Limit)))
 	if o.Dropped == 0 {
 		return text + "; none was dropped"
 	}
 	return text + fmt.Sprintf("; dropped %s from the middle of %s. To keep more, raise %s, or turn profiling on for a part of the run",
-		report.Counted(o.Dropped, "call"), report.RanksText(o.Short), r.limits)
+		words.Counted(o.Dropped, "call"), words.Ranks(o.Short), r.limits)
 }
 
 // FromFolder writes the trace of the job that has left its records in a folder, as one under srun or mpirun does.

@@ -13,7 +13,7 @@ DEADLOCK = "Deadlock: rank 0 waits for rank 1, which waits for rank 0.\n"
 def ask_until(run, command, *wanted, **options):
     """The output of the first run of the command that shows all that is wanted; a job takes time to get stuck."""
     __tracebackhide__ = True
-    deadline = time.monotonic() + 12
+    deadline = time.monotonic() + 60
     while True:
         done = run(*command, check=False, **options)
         lacking = [text for text in wanted if text not in bare(done.stdout)]

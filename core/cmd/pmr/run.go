@@ -58,7 +58,7 @@ func runCommand() *cobra.Command {
 	flags.Var(&f.debug, "debug", "hold these `RANKS`, such as 0 or 1,4-7 or all, until gdb attaches, and print the commands for that")
 	flags.BoolVar(&f.dryRun, "dry-run", false, "print where the ranks would run, and start nothing")
 	flags.StringArrayVarP(&f.exports, "export", "x", nil, "pass the variable `NAME` to the ranks on other hosts; NAME=VALUE also sets it")
-	flags.Var((*words)(&f.options.SSHCommand), "ssh-command", "reach other hosts with this `COMMAND`, instead of ssh or srun")
+	flags.Var((*commandLine)(&f.options.SSHCommand), "ssh-command", "reach other hosts with this `COMMAND`, instead of ssh or srun")
 	flags.Var((*programPath)(&f.options.RemotePmr), "remote-pmr", "the `PATH` of pmr on other hosts, if it is not the same as here")
 	flags.Var((*duration)(&f.options.StartTimeout), "start-timeout", "give up on a host that has not answered in this `TIME`")
 	flags.Var((*count)(&f.options.CPUsPerRank), "cpus-per-rank", "bind each rank to `N` CPUs, instead of an even share of the cores")

@@ -69,13 +69,13 @@ func (o *order) Set(text string) error {
 	return fmt.Errorf("expected %s or %s", hosts.Block, hosts.RoundRobin)
 }
 
-// words is a command, split as a shell would split it. Nothing in it is expanded.
-type words []string
+// commandLine is a command, split as a shell would split it. Nothing in it is expanded.
+type commandLine []string
 
-func (w *words) String() string { return shellquote.Join(*w...) }
-func (w *words) Type() string   { return "command" }
+func (w *commandLine) String() string { return shellquote.Join(*w...) }
+func (w *commandLine) Type() string   { return "command" }
 
-func (w *words) Set(text string) (err error) {
+func (w *commandLine) Set(text string) (err error) {
 	if *w, err = shellquote.Split(text); err != nil {
 		return errors.New(strings.ToLower(err.Error()))
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"pmr/core/internal/settings"
-	"pmr/core/report"
+	"pmr/core/internal/words"
 	"pmr/core/trace"
 )
 
@@ -57,5 +57,5 @@ func (l *traceLimit) Set(text string) error {
 		*l = traceLimit(bytes)
 		return nil
 	}
-	return fmt.Errorf("expected a size of up to %s, such as 500M", report.BytesText(trace.MostLimit))
+	return fmt.Errorf("expected a size of up to %s, such as 500M", words.Bytes(trace.MostLimit))
 }

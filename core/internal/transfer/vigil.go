@@ -20,7 +20,7 @@ type Vigil struct {
 	caller         Caller
 	start, movedAt time.Duration
 	answered       *survey
-	clock      *direct.WaitClock // nil until the wait is timed
+	clock          *direct.WaitClock // nil until the wait is timed
 	polledAt       uint64            // in ticks: a poll that moves something is work, and no waiting
 }
 
