@@ -10,8 +10,10 @@ from entries import Entry, Section
 
 INTRODUCTION = """Modules pmr and pmr_mpi have the calls of pmr.h, so the descriptions are C's, followed by
 what is particular to Fortran. Arrays give their own types and counts, an absent argument stands for NULL,
-and axes and indices count from 1. Every subroutine also takes optional stat and errmsg."""
-LEFT_OUT = ("stat", "errmsg", "use_keywords")
+and axes and indices count from 1. Every subroutine also takes optional stat and errmsg.
+An argument with = is given by keyword only. c_default is the default integer kind."""
+LEFT_OUT = ("stat", "errmsg")
+KEYWORDS = "use_keywords"  # the arguments after it have no position
 # The forms that only Fortran has are described with the call that they vary.
 VARIANT = re.compile(r"_(bytes|arrays)$")
 
@@ -37,12 +39,13 @@ def describe_call(name, procedures):
     """One form for each list of arguments, with all the types that its specific procedures take."""
     forms = defaultdict(lambda: defaultdict(list))
     for procedure in procedures:
-        dummies = [dummy for dummy in split(procedure["dummies"]) if dummy not in LEFT_OUT]
+        listed = [dummy for dummy in split(procedure["dummies"]) if dummy not in LEFT_OUT]
+        by_position = listed[: listed.index(KEYWORDS)] if KEYWORDS in listed else listed
+        dummies = [dummy for dummy in listed if dummy != KEYWORDS]
+        shown = ", ".join(dummy if dummy in by_position else f"{dummy}=" for dummy in dummies)
         kind = "call" if procedure["kind"] == "subroutine" else procedure["kind"]
         result = procedure["result"]
-        form = forms[
-            f"{kind} {name}({', '.join(dummies)})" + (f" result({result})" if result else "")
-        ]
+        form = forms[f"{kind} {name}({shown})" + (f" result({result})" if result else "")]
         for attributes, entities in re.findall(r"(\w.*) :: ([^!\n]*)", procedure["body"]):
             for entity in split(entities):
                 dummy, shape = re.match(r"(\w+)(\(.*\)|)", entity).groups()

@@ -1,7 +1,9 @@
 """The Python reference: the installed package's docstrings, and the types in its source and stubs."""
 
 import ast
+import functools
 import inspect
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -10,13 +12,16 @@ from entries import Entry, Section
 import pmr
 
 
+@functools.cache
+def sources():
+    paths = sorted(Path(pmr.__file__).parent.iterdir())
+    return {path: ast.parse(path.read_text()) for path in paths if path.suffix in (".py", ".pyi")}
+
+
 def definitions():
     """The signatures and the attributes' docstrings in the package's files, by (scope, name)."""
     signatures, docstrings = defaultdict(list), {}
-    for path in sorted(Path(pmr.__file__).parent.glob("*.py*")):
-        if path.suffix not in (".py", ".pyi"):
-            continue
-        module = ast.parse(path.read_text())
+    for path, module in sources().items():
         classes = [node for node in ast.walk(module) if isinstance(node, ast.ClassDef)]
         for scope in module, *classes:
             owner = getattr(scope, "name", path.stem)
@@ -32,6 +37,25 @@ def definitions():
     return signatures, docstrings
 
 
+def aliases(sections):
+    """The definitions of the names that stand for types in these sections' signatures."""
+    known = {}
+    for tree in sources().values():
+        for node in ast.walk(tree):
+            if isinstance(node, ast.AnnAssign) and ast.unparse(node.annotation) == "TypeAlias":
+                known[ast.unparse(node.target)] = ast.unparse(node.value)
+            elif isinstance(node, ast.Assign) and re.match(r"_?[A-Z][a-z]\w* ", ast.unparse(node)):
+                known[ast.unparse(node.targets[0])] = ast.unparse(node.value)
+    lines = [line for section in sections for entry in section.entries for line in entry.code]
+    used = set()
+    for line in lines:  # which grow with each definition
+        for name in (set(re.findall(r"\w+", line)) & set(known)) - used:
+            used.add(name)
+            lines.append(known[name])
+    code = [f"{name} = {known[name]}" for name in sorted(used)]
+    return Entry("These abbreviate the types above, and cannot be imported.", sorted(used), code)
+
+
 def read():
     signatures, docstrings = definitions()
 
@@ -45,6 +69,8 @@ def read():
             forms = forms or [str(inspect.signature(member))]
         else:
             forms = [": " + form.rpartition(" -> ")[2].removeprefix(": ") for form in forms[:1]]
+        if inspect.isclass(owner):
+            forms = [re.sub(r"^\(\w+(: \w+)?(, /)?(, )?", "(", form) for form in forms]  # self
         written = [docstrings[place] for place in places if place in docstrings]
         is_value = type(member).__module__ == "builtins" and not hasattr(member, "__get__")
         description = (
@@ -69,4 +95,5 @@ def read():
         scopes = [base.__name__ for base in ours] + ["_Accesses"]
         section.entries += [describe(item, member, scopes) for member in sorted(members)]
         sections.append(section)
+    sections.append(Section("Types", [aliases(sections)]))
     return sections

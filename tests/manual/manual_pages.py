@@ -50,6 +50,8 @@ class Page:
 
 PAGES = {path.name: Page(path) for path in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 BLOCKS = [block for page in PAGES.values() for block in page.blocks]
+# The Python blocks of these pages are the cells of one kernel, which tests/notebooks runs.
+NOTEBOOKS = sorted({block.page for block in BLOCKS if block.text.startswith("%")})
 
 
 @dataclass(frozen=True)
@@ -70,4 +72,6 @@ def commands(page):
         elif block.language == "console":
             for part in re.split(r"^\$ ", text, flags=re.MULTILINE)[1:]:
                 typed, _, shown = part.partition("\n")
+                if keys := re.findall(r"^\(gdb\) (.*\n)", shown, re.MULTILINE):
+                    typed += f" <<'END'\n{''.join(keys)}END"
                 yield Command(block, f"{typed}\n", shown)

@@ -56,6 +56,7 @@ PROGRAMS = (
     Program("one-sided.md", "pmr_fetch_add", ranks=3, prints=("0", "1", "2")),
     Program("one-sided.md", "repair()", None, 2, ("--survive",), DEAD_HOLDER, prints=("repaired",)),
     Program("openshmem.md", "shmem_long_p", "ring.c", 3, prints=tuple(f"PE {r}" for r in RING)),
+    Program("traces.md", "step < 5010", before="import pmr\nstep = 5000\n"),
     Program("tools.md", "PMR_TOOL(", ranks=2, prints=("tool 0 saw 1 barriers",) * 2),
     Program(
         *("tutorial-fortran.md", "program heat", None, 4),
@@ -97,6 +98,7 @@ CHANGES = (
     Change(r"(?<=^mpiexec )-hosts \S+", "-n 2"),
     Change(r"--hosts a(:\d+)?,b\b", r"--hosts host0\1,host1"),
     Change(r"\bn01(:\d+)?,n02\b", r"host0\1,host1"),
+    Change(r"path/to/(?=pmr_mpi.h)", '"$(pmr config --prefix)"/include/'),
     Change(r"\bib0\b", "net0"),
     Change(r"-n \d\d+\b", "-n 4"),
     Change(r"--cpus-per-rank \d+", "--cpus-per-rank 1"),
@@ -104,10 +106,21 @@ CHANGES = (
     Change(r"\A(#!.*\n)?#(SBATCH|PBS|BSUB) (.*\n)+", r"submit_to_\2 <<'END'\n\g<0>END\n"),
     Change(r"^(ssh|srun) .* /path/to/pmr agent.*", r"launcher_runs '\g<0>'"),
     # Events that a page describes.
-    Change(r"^pmr run --survive --hosts .*", r"SOLVER_KILLS=2 \g<0>"),
+    Change(r"^pmr run --survive(?= --hosts)", r"\g<0> -x SOLVER_KILLS=2"),
     Change(
         r"examples/survive.py --kill",
         shows=r"(?s)(?=.*rank 2 was killed).*lost \[2\]; 3 go on from step 200.*checksum=2\.885139398",
+    ),
+    Change(
+        r"^pmr run .*--debug 0,3 .*",
+        r"until_it_says 'is held' 2 \g<0>",
+        shows=r"(?s)(?=.*rank 0 on host0 is held; attach with: ).*rank 3 on host1 is held.* ssh -t host1 gdb -p ",
+    ),
+    Change(
+        r"^gdb -p \d+", r'start_a_stuck_job; gdb -p "$stuck_rank"', shows=r"(?s)pmr_recv.* main "
+    ),
+    Change(
+        r"^gdb --args", shows=r'\$1 = {{host_name = .*, executable_name = .*solver", pid = \d+}, {'
     ),
     # Benchmarks are cut short.
     Change(r"pmr bench pingpong --sizes", shows=r"(?s)pingpong over shm.* 8 .* 4KiB .* 1MiB "),
@@ -127,4 +140,6 @@ CHANGES = (
         r"^cmake -S \. (-B build/release)",
         r'cmake -S "$CHECKOUT" \1 -DPMR_GO_FROM="$(pmr config --prefix)"',
     ),
+    # Otherwise bash -e would overlook a failure of the first command.
+    Change(" && ", "; "),
 )

@@ -70,7 +70,11 @@ def test_the_readme_links_every_page():
 
 
 def test_the_limits_page_links_those_of_other_pages():
-    having = {name for name, page in PAGES.items() if any("limits" in a for a in page.anchors)}
+    having = {
+        name
+        for name, page in PAGES.items()
+        if any(re.search(r"\blimits?\b", a) for a in page.anchors)
+    }
     assert having - linked_from("limits.md") <= {"README.md", "limits.md"}
 
 

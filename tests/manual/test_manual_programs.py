@@ -5,12 +5,16 @@ import shlex
 import sys
 
 import pytest
-from manual_pages import BLOCKS, PROGRAMS
+from manual_pages import BLOCKS, NOTEBOOKS, PROGRAMS
 from manual_recipes import recipe_of
 
 pytestmark = pytest.mark.once
 
-EXAMPLES = [block for block in BLOCKS if block.language in PROGRAMS]
+EXAMPLES = [
+    block
+    for block in BLOCKS
+    if block.language in PROGRAMS and not (block.language == "python" and block.page in NOTEBOOKS)
+]
 WITH_MPI = [block for block in EXAMPLES if re.search(r"MPI_Init|from mpi4py", block.text)]
 ALONE = [block for block in EXAMPLES if block not in WITH_MPI]
 
@@ -21,7 +25,7 @@ def promised_lines(block):
 
 
 def starts_its_own_ranks(block):
-    return re.search(r"pmr\.(run|load_report)\(|ipyparallel", block.text)
+    return re.search(r"pmr\.run\(", block.text)
 
 
 @pytest.fixture

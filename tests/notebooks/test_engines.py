@@ -2,14 +2,13 @@
 
 import ast
 import contextlib
-import re
 import signal
 import sys
-from pathlib import Path
 
 import psutil
 import pytest
 from command_helpers import assert_gone, state
+from manual_pages import NOTEBOOKS, PAGES
 
 pytestmark = pytest.mark.once
 
@@ -224,12 +223,11 @@ def test_a_cluster_that_is_to_outlive_its_owner_does(run, jupyter_home):
 
 
 @pytest.mark.slow
-def test_the_manuals_example(kernel):
-    page = (Path(__file__).parents[2] / "docs/notebooks.md").read_text()
-    cells = re.findall(r"^```python\n(.*?)^```", page, re.MULTILINE | re.DOTALL)
-    assert len(cells) == 3
-    for cell in cells:
-        kernel.run(cell)
+@pytest.mark.parametrize("page", NOTEBOOKS)
+def test_the_manuals_cells(kernel, page):
+    for block in PAGES[page].blocks:
+        if block.language == "python":
+            kernel.run(block.text)
 
 
 @pytest.mark.slow

@@ -37,3 +37,22 @@ launcher_runs() {
   esac
   diff spied - <<<"${expected/\/path\/to\/pmr/$(pmr config --prefix)/bin/pmr}"
 }
+
+# until_it_says TEXT COUNT COMMAND...: leaves it running once that many of its lines have the text.
+# The job ends with this shell.
+until_it_says() {
+  : >said
+  "${@:3}" </dev/null &>>said &
+  job=$!
+  trap 'kill "$job" && wait "$job" || true' EXIT
+  until (($(grep -c "$1" said) >= $2)); do
+    kill -0 "$job" || { cat said && exit 1; }
+    sleep 0.05
+  done
+  cat said
+}
+
+start_a_stuck_job() {
+  SOLVER_HANGS=1 until_it_says waiting 2 pmr run -n 2 ./solver >/dev/null
+  stuck_rank=$(awk 'NR == 1 { print $NF }' said)
+}
