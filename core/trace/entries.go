@@ -65,19 +65,40 @@ type track struct {
 	first, last []event
 }
 
+// kept counts the calls that its events stand for.
+func (t *track) kept() (calls uint64) {
+	for _, events := range [][]event{t.first, t.last} {
+		for _, e := range events {
+			calls += e.calls()
+		}
+	}
+	return calls
+}
+
 func tracksOf(record *records.Record) []*track {
 	var tracks []*track
+	var chunks [][][]byte // by track
 	for _, entry := range record.Entries {
 		if entry.Kind == trackKind && len(entry.Data) >= 16 {
 			t := &track{record: record, number: uint64(len(tracks)), calls: binary.NativeEndian.Uint64(entry.Data[8:])}
 			t.last = appendEvents(nil, entry.Data[16:])
 			slices.SortFunc(t.last, func(a, b event) int { return cmp.Compare(a.begin, b.begin) })
 			t.last = t.last[max(len(t.last)-lastEvents, 0):]
-			tracks = append(tracks, t)
+			tracks, chunks = append(tracks, t), append(chunks, nil)
 		} else if entry.Kind == chunkKind && len(entry.Data) >= 8 {
 			if number := binary.NativeEndian.Uint64(entry.Data); number < uint64(len(tracks)) {
-				tracks[number].first = appendEvents(tracks[number].first, entry.Data[8:])
+				chunks[number] = append(chunks[number], entry.Data[8:])
 			}
+		}
+	}
+	for number, t := range tracks {
+		bytes := 0
+		for _, chunk := range chunks[number] {
+			bytes += len(chunk)
+		}
+		t.first = make([]event, 0, bytes/eventBytes) // growing would take several times the memory
+		for _, chunk := range chunks[number] {
+			t.first = appendEvents(t.first, chunk)
 		}
 	}
 	return tracks

@@ -72,13 +72,15 @@ func (t *timeline) fit(rank records.Rank, room int64) message {
 	for i := range rank.Records {
 		tracks = append(tracks, tracksOf(&rank.Records[i])...)
 	}
+	events := 0
 	for _, track := range tracks {
-		calls += max(track.calls, countCalls(track.first)+countCalls(track.last))
+		calls, events = calls+max(track.calls, track.kept()), events+len(track.first)+len(track.last)
 	}
+	t.buffer = slices.Grow(t.buffer[:0], events*callBytes)
 	for {
 		var kept uint64
 		for _, track := range tracks {
-			kept += countCalls(track.first) + countCalls(track.last)
+			kept += track.kept()
 		}
 		if t.encodeRank(rank, tracks); int64(len(t.buffer)) > room && len(tracks) > 0 {
 			tracks = thin(tracks, 0.98*float64(room)/float64(len(t.buffer)))
@@ -92,13 +94,6 @@ func (t *timeline) fit(rank records.Rank, room int64) message {
 	}
 }
 
-func countCalls(events []event) (calls uint64) {
-	for _, e := range events {
-		calls += e.calls()
-	}
-	return calls
-}
-
 // thin leaves a part, less than 1, of each track's events: the first and the last. When each is down
 // to one, it leaves that part of the tracks.
 func thin(tracks []*track, part float64) []*track {
@@ -108,8 +103,8 @@ func thin(tracks []*track, part float64) []*track {
 		if had <= 1 {
 			continue
 		}
-		t.calls = max(t.calls, countCalls(t.first)+countCalls(t.last))
-		if t.calls == countCalls(t.first)+countCalls(t.last) { // with no gap yet, the last calls may be among the first
+		t.calls = max(t.calls, t.kept())
+		if t.calls == t.kept() { // with no gap yet, the last calls may be among the first
 			all := slices.Concat(t.first, t.last)
 			t.first, t.last = all[:max(had-lastEvents, had/2)], all[max(had-lastEvents, had/2):]
 		}
@@ -180,7 +175,7 @@ func (t *timeline) encodeTrack(s *sequence, track *track) time.Duration {
 	for _, e := range track.first {
 		slice(e)
 	}
-	if kept := countCalls(track.first) + countCalls(track.last); kept < track.calls && len(track.last) > 0 {
+	if kept := track.kept(); kept < track.calls && len(track.last) > 0 {
 		s.call("calls dropped at the size limit")
 		s.annotateNumber("calls", track.calls-kept)
 		s.emit(sliceBegin, clock.time(record.FirstTick))

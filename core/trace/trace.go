@@ -17,7 +17,7 @@ const tool = "trace"
 // The limit on a file's size. The default grows if a job's ranks need more.
 const (
 	DefaultLimit = 128 << 20
-	MostLimit    = 4 << 30 // at half of this, one host's records still fit in one of its agent's messages
+	MostLimit    = 4 << 30 // a host's records then still fit in one of its agent's messages
 
 	leastRankBytes = 8 << 10
 	callBytes      = 56 // as a rule, a call with a peer and a length takes less

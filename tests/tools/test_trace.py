@@ -100,6 +100,18 @@ def test_a_long_run_keeps_its_first_and_last_calls_within_the_limit(launch, prog
     assert "raise --trace-limit" in job.stderr
 
 
+@pytest.mark.once
+@pytest.mark.slow
+@pytest.mark.parametrize("language", ["python", "fortran"])
+def test_the_solver_is_traced_to_its_own_lines(launch, solver, tmp_path, language):
+    launch(2, *solver(language), options=("--trace", tmp_path / "job.pftrace"))
+    sums = [s for s in read_trace(tmp_path / "job.pftrace")["rank 1"] if "allreduce" in s.name]
+    assert sums
+    for file, line in {(piece.file, piece.line) for piece in sums}:
+        assert Path(file).stem == "poisson"
+        assert "allreduce" in Path(file).read_text().splitlines()[line - 1]
+
+
 def assert_stuck(tracks):
     """At least one rank has reduced, and so said that it is stuck."""
     lasts = [named(tracks[f"rank {r}"], "allreduce_function") for r in (0, 1)]
