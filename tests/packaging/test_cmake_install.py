@@ -103,6 +103,8 @@ def test_installed_files(prefix):
         "lib/pkgconfig/pmr-shmem.pc",
         "lib/pkgconfig/pmr.pc",
         "lib/pmr/backtraces.py",
+        "lib/pmr/profile.so",
+        "lib/pmr/trace.so",
         "libexec/pmr-bench",
         "share/pmr/fortran/pmr.f90",
         "share/pmr/fortran/pmr_mpi.f90",
