@@ -20,7 +20,7 @@ def test_a_deadlock_between_hosts(ssh_site, run, start, compile_c):
     output = ask_until(run, (*pmr, "stacks", number), DEADLOCK)
     assert "2 ranks on 2 hosts" in output
     assert " on host2)\n  waits for a message from rank 0" in output
-    rows = run(*pmr, "top", number, "-n", 1, "-i", "0.1").stdout.splitlines()[2:]
+    rows = run(*pmr, "top", number, "--timeout", 30, "-n", 1, "-i", "0.1").stdout.splitlines()[2:]
     assert [row.split()[-2:] for row in rows] == [["host0", "running"], ["host2", "running"]]
     assert all(float(row.split()[2].rstrip("%")) > 90 for row in rows)
 

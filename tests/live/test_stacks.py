@@ -20,10 +20,8 @@ as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
 @pytest.fixture
 def stacks(run):
-    """stacks(job, *wanted, options=()): the output, once it shows all of that."""
-    return lambda job, *wanted, options=(): ask_until(
-        run, ("pmr", "stacks", job.pid, *options), *wanted
-    )
+    """stacks(job, *wanted): the output, once it shows all of that."""
+    return lambda job, *wanted: ask_until(run, ("pmr", "stacks", job.pid), *wanted)
 
 
 @once
@@ -98,22 +96,25 @@ def test_a_rank_that_has_not_called_init(stuck, stacks):
 
 
 @once
-def test_stopped_and_ended_ranks(stuck, stacks):
+def test_stopped_and_ended_ranks(run, stuck, stacks):
+    job = stuck(3, "stopped", options=("--kill-after", "0"), env=TCP)
     stacks(
-        stuck(3, "stopped", options=("--kill-after", "0"), env=TCP),
+        job,
         "rank 0\n  has ended (exited with status 0)\n",
         "rank 1\n  waits for rank 2 to serve a get\n",
         "All waits lead to rank 2, which is stopped",
-        options=("--timeout", "1h"),
     )
+    assert "is stopped" in run("pmr", "stacks", job.pid, "--timeout", "1h").stdout
 
 
 @once
+@pytest.mark.slow
 def test_a_cycle_of_locks(stuck, stacks):
     stacks(stuck(2, "crossed_locks"), "on rank 1, which rank 1 holds", DEADLOCK)
 
 
 @once
+@pytest.mark.slow
 def test_a_job_is_found_by_a_rank_and_behind_a_stopped_launcher(run, stuck, stacks):
     job = stuck(2, "ring")
     pid = re.search(r"process (\d+)", stacks(job, DEADLOCK))[1]
@@ -125,6 +126,7 @@ def test_a_job_is_found_by_a_rank_and_behind_a_stopped_launcher(run, stuck, stac
 
 
 @once
+@pytest.mark.slow
 def test_ranks_of_mpi_have_their_numbers_in_its_world(mpi, compile_c, start, stacks):
     job = start(*mpi.mpirun(2), compile_c(Path(__file__).with_name("beside_mpi.c"), mpi=mpi))
     stacks(job, "rank 0\n  waits for a message from rank 1 with tag 0 ", DEADLOCK)
@@ -132,12 +134,22 @@ def test_ranks_of_mpi_have_their_numbers_in_its_world(mpi, compile_c, start, sta
 
 @once
 @pytest.mark.slow
+def test_ranks_that_wait_to_connect_as_pairs(mpi, compile_c, start, stacks):
+    program = compile_c(Path(__file__).with_name("beside_mpi.c"), mpi=mpi)
+    job = start(*mpi.mpirun(2), program, "pair")
+    stacks(
+        job, "rank 0\n  waits for rank 1 to create a connection", "rank 1, which is out of sight"
+    )
+
+
+@once
 def test_another_launchers_job(mpi, compile_c, start, stacks):
     stacks(start(*mpi.mpirun(2), compile_c(STUCK_C), "ring"), DEADLOCK)
 
 
 @once
 @as_root
+@pytest.mark.slow
 def test_ranks_in_network_namespaces_of_their_own(compile_c, start, stacks):
     job = start("pmr", "run", "-n", 1, "unshare", "--net", compile_c(STUCK_C), "alone")
     stacks(job, "Deadlock: rank 0 waits for itself.")

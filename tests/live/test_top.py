@@ -12,6 +12,7 @@ import time
 import pytest
 from live_helpers import ask_until
 
+TOP = "pmr", "top", "--timeout", 30
 UNITS = {"B": 1, "KiB": 1 << 10, "MiB": 1 << 20}
 
 
@@ -27,13 +28,13 @@ def share(row):
 
 def running(run, job):
     """Returns once both ranks answer."""
-    ask_until(run, ("pmr", "top", job.pid, "-n", 1, "-i", "50ms"), " shm ")
+    ask_until(run, (*TOP, job.pid, "-n", 1, "-i", "50ms"), " shm ")
 
 
 def test_rates_and_waiting_shares(run, stuck):
     job = stuck(2, "paced")
     running(run, job)
-    output = run("pmr", "top", job.pid, "--count", 2, "--interval", "0.3").stdout
+    output = run(*TOP, job.pid, "--count", 2, "--interval", "0.3").stdout
     assert "\x1b" not in output
     first, second = output.split("\n\n")
     assert first.startswith(f"job {job.pid}, 2 ranks: pmr run")
@@ -54,7 +55,7 @@ def test_short_waits_count_as_the_ranks_measure_them(run, stuck):
     job = stuck(2, "short_waits")
     running(run, job)
     began = time.monotonic()
-    shown = rows(run("pmr", "top", job.pid, "-n", 1, "-i", 1).stdout)
+    shown = rows(run(*TOP, job.pid, "-n", 1, "-i", 1).stdout)
     ended = time.monotonic()
     job.terminate()
     lines = [tuple(map(float, line.split())) for line in job.communicate()[0].splitlines()]
@@ -70,7 +71,7 @@ def test_a_terminal_is_refreshed_until_the_job_ends(run, start, stuck):
     ask_until(run, ("pmr", "stacks", job.pid), "ranks 1-5\n  wait for rank 0 in a barrier")
     ours, theirs = pty.openpty()
     fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 6, 60, 0, 0))
-    top = start("pmr", "top", job.pid, "-i", "50ms", stdout=theirs, env={"TERM": "xterm"})
+    top = start(*TOP, job.pid, "-i", "50ms", stdout=theirs, env={"TERM": "xterm"})
     os.close(theirs)
     with open(ours, "rb", buffering=0) as terminal:
         seen = b""
