@@ -1,6 +1,7 @@
 """Usage: conda_install.py FOLDER SPEC... installs programs from conda-forge, without conda."""
 
 import asyncio
+import os
 import sys
 
 from rattler import VirtualPackage, install, solve
@@ -12,3 +13,5 @@ async def main(folder, *specs):
 
 
 asyncio.run(main(*sys.argv[1:]))
+# One of rattler's threads may still call into Python, and would crash while that shuts down.
+os._exit(0)
