@@ -109,7 +109,7 @@ typedef struct core_call {
   double real; /* seconds, or a sum */
   const pmr_array *in, *out;
   pmr_reduce_function *function;
-  uintptr_t context;
+  uintptr_t context; /* of the function, or the size of an entry of data */
   const void *data; /* a message, a list of windows or the host's callbacks */
   char **environment;
   core_region *region;

@@ -115,8 +115,9 @@ typedef struct pmr_traffic {
 } pmr_traffic;
 
 /* Sets count to the number of entries, and fills up to capacity of them, sorted by peer. The counts only grow.
- * Any thread may call it, also before init and after finalize, but no signal handler. It takes microseconds. */
-int pmr_tool_traffic(pmr_traffic *entries, size_t capacity, size_t *count);
+ * Any thread may call it, also before init and after finalize, but no signal handler. It takes microseconds.
+ * entry_size is sizeof(pmr_traffic), so that the struct can grow; a field that the library lacks becomes 0. */
+int pmr_tool_traffic(pmr_traffic *entries, size_t entry_size, size_t capacity, size_t *count);
 
 /* A window. What the two pointers lead to can be read, without a call, until the window is freed. */
 typedef struct pmr_window_view {
@@ -128,8 +129,9 @@ typedef struct pmr_window_view {
 } pmr_window_view;
 
 /* Has the copies of a window, or of an exchange's or a halo's windows, timed from now on. Fills up to capacity
- * views, and returns how many there are: 0 for any other handle. What a halo copies within its rank has a view too. */
-size_t pmr_tool_watch(const void *handle, pmr_window_view *views, size_t capacity);
+ * views, and returns how many there are: 0 for any other handle. What a halo copies within its rank has a view too.
+ * view_size is sizeof(pmr_window_view), as for pmr_tool_traffic. */
+size_t pmr_tool_watch(const void *handle, pmr_window_view *views, size_t view_size, size_t capacity);
 
 #define PMR_DECLARE_CALL(name, parameters, arguments)                                   \
   typedef int pmr_##name##_wrapper(pmr_tool *tool PMR_SPREAD parameters);               \

@@ -6,10 +6,10 @@
 /* Leaves no views if memory has run out. */
 static void take_views(watch *draft, const void *handle) {
   pmr_window_view first;
-  size_t count = pmr_tool_watch(handle, &first, 1);
+  size_t count = pmr_tool_watch(handle, &first, sizeof first, 1);
   if (count == 0 || !(draft->views = calloc(count, sizeof first))) return;
   draft->views[0] = first;
-  draft->view_count = count == 1 || pmr_tool_watch(handle, draft->views, count) == count ? count : 0;
+  draft->view_count = count == 1 || pmr_tool_watch(handle, draft->views, sizeof first, count) == count ? count : 0;
 }
 
 static watch describe(const call_facts *facts, const pmr_site *site) {

@@ -14,7 +14,7 @@ static char out[LONG], in[LONG];
 static pmr_traffic traffic_to(int peer) {
   pmr_traffic entries[4];
   size_t count;
-  OK(pmr_tool_traffic(entries, 4, &count));
+  OK(pmr_tool_traffic(entries, sizeof *entries, 4, &count));
   CHECK(count <= 3);
   for (size_t i = 0; i < count; i++)
     if (entries[i].peer == peer) return entries[i];
@@ -99,12 +99,22 @@ static void accesses(void) {
   OK(pmr_heap_close(heap));
 }
 
+static void entries_of_other_versions(void) {
+  struct { int peer; const char *provider; } older[3] = {[2] = {.peer = 77}};
+  struct { pmr_traffic known; uint64_t added; } newer[2] = {{.added = 1}, {.added = 1}};
+  size_t count;
+  OK(pmr_tool_traffic((void *)older, sizeof *older, 2, &count));
+  OK(pmr_tool_traffic((void *)newer, sizeof *newer, 2, &count));
+  CHECK(older[1].peer == newer[1].known.peer && older[1].provider == newer[1].known.provider && older[2].peer == 77);
+  CHECK(newer[1].known.bytes == traffic_to(older[1].peer).bytes && newer[0].added == 0 && newer[1].added == 0);
+}
+
 BARE_CASE(every_kind_of_call) {
   size_t count = 9;
-  OK(pmr_tool_traffic(NULL, 0, &count));
+  OK(pmr_tool_traffic(NULL, sizeof(pmr_traffic), 0, &count));
   CHECK(count == 0 && pmr_tool_world_rank() == -1);
-  FAILS(pmr_tool_traffic(NULL, 1, &count), PMR_ERR_ARGUMENT, "entries");
-  FAILS(pmr_tool_traffic(NULL, 0, NULL), PMR_ERR_ARGUMENT, "count");
+  FAILS(pmr_tool_traffic(NULL, sizeof(pmr_traffic), 1, &count), PMR_ERR_ARGUMENT, "entries");
+  FAILS(pmr_tool_traffic(NULL, sizeof(pmr_traffic), 0, NULL), PMR_ERR_ARGUMENT, "count");
   join();
   OK(pmr_split(world, 0, -rank, &backwards));
   to = (pmr_rank(backwards) + size - 1) % size;
@@ -121,8 +131,9 @@ BARE_CASE(every_kind_of_call) {
   OK(pmr_finalize());
   CHECK(ADDED(messages) == 0 && ADDED(bytes) == 0 && pmr_tool_world_rank() == rank);
   CHECK(strcmp(before.provider, getenv("PMR_PROVIDER")) == 0);
-  OK(pmr_tool_traffic(NULL, 0, &count));
+  OK(pmr_tool_traffic(NULL, sizeof(pmr_traffic), 0, &count));
   CHECK(count == 2);
+  entries_of_other_versions();
 }
 
 /* Rank 1 floods rank 0, which takes nothing until it has paused that. */

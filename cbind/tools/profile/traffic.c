@@ -30,7 +30,8 @@ static route *find_route(profiler *profiler, const pmr_traffic *traffic) {
 
 static size_t read_all(profiler *profiler) {
   size_t count = 0;
-  while (pmr_tool_traffic(profiler->reading, profiler->reading_room, &count) == PMR_SUCCESS && count > profiler->reading_room) {
+  while (pmr_tool_traffic(profiler->reading, sizeof(pmr_traffic), profiler->reading_room, &count) == PMR_SUCCESS &&
+         count > profiler->reading_room) {
     pmr_traffic *larger = reallocarray(profiler->reading, 2 * count, sizeof *larger);
     if (!larger) return profiler->reading_room;
     profiler->reading = larger;
