@@ -14,8 +14,16 @@
 
 static bool begins(const char *text, const char *prefix) { return strncmp(text, prefix, strlen(prefix)) == 0; }
 
+/* C++'s containers and smart pointers make and free pMR's objects. One with a lambda in its name may hold the program's code. */
+static bool handles_our_objects(const char *name) {
+  bool standard = begins(name, "_ZSt") || begins(name, "_ZNSt") || begins(name, "_ZNKSt") || begins(name, "_ZN9__gnu_cxx");
+  bool ours = strstr(name, "3pMR") || strstr(name, "pmr_connection") || strstr(name, "_Sp_counted_base") || strstr(name, "__shared_count");
+  return standard && ours && !strstr(name, "Ul");
+}
+
 static bool is_our_function(const char *name, bool is_static) {
   return begins(name, "__pmr_MOD_") || begins(name, "__pmr_mpi_MOD_") || begins(name, "_ZN3pMR") || begins(name, "_ZNK3pMR") ||
+         handles_our_objects(name) ||
          (is_static && (begins(name, "pmr_") || begins(name, "pMR_")));
 }
 

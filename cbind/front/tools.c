@@ -147,7 +147,7 @@ void chain_load(void) {
   chain_current = &no_caller;
   lock_loading();
   const char *setting = getenv("PMR_TOOLS");
-  load_status = loaded || !setting || !*setting || strcmp(setting, "none") == 0 ? PMR_SUCCESS : load(setting);
+  load_status = loaded || !setting || !*setting || strcasecmp(setting, "none") == 0 ? PMR_SUCCESS : load(setting);
   loaded = load_status == PMR_SUCCESS;
   unlock_loading();
   chain_current = NULL;

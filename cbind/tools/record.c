@@ -151,14 +151,28 @@ int record_open(record *record, const char *tool, size_t capacity) {
   return PMR_SUCCESS;
 }
 
-/* The record takes the place of the one that this rank left in an earlier run. */
+/* A rank's child inherits the settings, but is a job of one rank. So each rank holds a lock on the folder for its life. */
+static int is_guest_in(const char *folder, int ranks) {
+  int held = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  struct flock others = {.l_type = F_WRLCK};
+  int guest = ranks == 1 && fcntl(held, F_GETLK, &others) == 0 && others.l_type != F_UNLCK;
+  if (!guest) fcntl(held, F_SETLK, &(struct flock){.l_type = F_RDLCK});
+  return guest;
+}
+
+/* The record takes the place of the one that this rank left in an earlier run, but not of a running job's. */
 static void name_after_rank(record *record) {
   const record_header *header = record->header;
   char name[PATH_MAX + 64], instance[16] = "";
   if (header->instance > 0) snprintf(instance, sizeof instance, "%d", header->instance + 1);
   int folder = (int)(strrchr(record->path, '/') - record->path);
-  snprintf(name, sizeof name, "%.*s/%s%s.%d", folder, record->path, header->tool, instance, header->rank);
-  rename(record->path, name);
+  snprintf(name, sizeof name, "%.*s", folder, record->path);
+  if (is_guest_in(name, header->ranks)) {
+    unlink(record->path);
+  } else {
+    snprintf(name, sizeof name, "%.*s/%s%s.%d", folder, record->path, header->tool, instance, header->rank);
+    rename(record->path, name);
+  }
   free(record->path);
   record->path = NULL;
 }

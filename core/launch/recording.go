@@ -1,11 +1,14 @@
 package launch
 
 import (
+	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
 
 	"pmr/core/internal/settings"
+	"pmr/core/launch/internal/host"
 	"pmr/core/launch/internal/message"
 	"pmr/core/records"
 )
@@ -159,9 +162,12 @@ func (j *job) writeRecords(verdict *Failure) *Failure {
 				j.sinks.Say("warning: no " + recorder.Tool() + " was written, since no rank got past init")
 				<-j.sinks.Said()
 			}
-		} else if err := recorder.Write(part); err != nil {
+		} else if err := j.writeLast(recorder, part); err != nil {
 			if verdict == nil {
 				verdict = failure(StatusFailed, "")
+			}
+			if errors.Is(err, errUnread) {
+				verdict.Status = 128 + int(j.request)
 			}
 			j.sinks.EndLine()
 			verdict.Message = strings.TrimSpace(verdict.Message + "\n" + err.Error())
@@ -171,4 +177,21 @@ func (j *job) writeRecords(verdict *Failure) *Failure {
 		}
 	}
 	return verdict
+}
+
+var errUnread = errors.New("nobody read its pipe")
+
+// writeLast waits for the reader of a pipe, however slow that is, unless the user wants out.
+func (j *job) writeLast(recorder records.Recorder, whole records.Job) error {
+	if recorder.Periodic() {
+		return recorder.Write(whole)
+	}
+	written, result := false, fmt.Errorf("the %s is lost, since %w", recorder.Tool(), errUnread)
+	go func() { // no worker, since nothing ends the opening of a FIFO
+		err := recorder.Write(whole)
+		j.post(func() { written, result = true, err })
+	}()
+	j.serve(func() bool { return written || j.request != 0 }, nil)
+	j.serve(func() bool { return written }, time.After(max(j.options.KillAfter, host.DeathTime)))
+	return result
 }

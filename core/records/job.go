@@ -10,6 +10,7 @@ type Recorder interface {
 	// Tool is the tool's name in PMR_TOOLS.
 	Tool() string
 	// Periodic asks for a Write now and then while the job runs, for a launcher that may be killed.
+	// Only a recorder that writes to a stream does not, and its Write may block.
 	Periodic() bool
 	// Write gets a job in which some rank has got past init with the tool. Calls do not overlap.
 	Write(Job) error

@@ -11,6 +11,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,10 +21,27 @@ type Output struct {
 	name   string // as the user gave it
 	path   string
 	stream bool
+	own    int // the descriptor of this process that the path names, or -1
 }
 
-// descriptorPath matches the names of open descriptors, whose files are in use even if they are regular.
-var descriptorPath = regexp.MustCompile(`^/dev/(stdout|stderr)$|^/(dev|proc/[^/]+)/fd/`)
+// descriptorPath matches the names of other processes' descriptors, whose files are in use even if they are regular.
+var descriptorPath = regexp.MustCompile(`^/proc/[^/]+/fd/`)
+
+// ownDescriptor finds the one that a path names. It is not opened again, which fails for a socket or for
+// another user's pipe, and in a file would lose the place at which the launcher's other output goes on.
+func ownDescriptor(path string) int {
+	switch folder, name := filepath.Split(path); {
+	case path == "/dev/stdout":
+		return unix.Stdout
+	case path == "/dev/stderr":
+		return unix.Stderr
+	case folder == "/dev/fd/" || folder == "/proc/self/fd/":
+		if number, err := strconv.ParseUint(name, 10, 31); err == nil {
+			return int(number)
+		}
+	}
+	return -1
+}
 
 // NewOutput checks that the file can be written, and leaves nothing behind.
 func NewOutput(name string) (*Output, error) {
@@ -38,10 +56,19 @@ func (o *Output) check() (err error) {
 	if o.path, err = filepath.Abs(o.name); err != nil {
 		return err
 	}
+	if o.own = ownDescriptor(o.path); o.own >= 0 {
+		o.stream = true
+		if flags, err := unix.FcntlInt(uintptr(o.own), unix.F_GETFL, 0); err != nil || flags&unix.O_ACCMODE == unix.O_RDONLY {
+			return errors.New("that descriptor is not open for writing")
+		}
+		return nil
+	}
 	status, err := os.Stat(o.path)
 	switch {
 	case err == nil && status.IsDir() || os.IsPathSeparator(o.name[len(o.name)-1]):
 		return errors.New("that is a folder")
+	case err == nil && status.Mode()&fs.ModeSocket != 0:
+		return errors.New("that is a socket")
 	case err == nil:
 		o.stream = !status.Mode().IsRegular() || descriptorPath.MatchString(o.path)
 		if err = unix.Access(o.path, unix.W_OK); err != nil || o.stream {
@@ -82,7 +109,7 @@ func (o *Output) Stream() bool { return o.stream }
 // Replace gives the file new contents, all at once.
 func (o *Output) Replace(write func(io.Writer) error) error {
 	if o.stream {
-		file, err := os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
+		file, err := o.openStream()
 		if err == nil {
 			err = fill(file, write)
 		}
@@ -102,6 +129,14 @@ func (o *Output) Replace(write func(io.Writer) error) error {
 		_ = os.Remove(draft.Name())
 	}
 	return o.explain(err)
+}
+
+func (o *Output) openStream() (*os.File, error) {
+	if o.own < 0 {
+		return os.OpenFile(o.path, os.O_WRONLY|os.O_APPEND, 0)
+	}
+	copied, err := unix.FcntlInt(uintptr(o.own), unix.F_DUPFD_CLOEXEC, unix.Stderr+1)
+	return os.NewFile(uintptr(copied), o.name), err
 }
 
 func fill(file *os.File, write func(io.Writer) error) error {

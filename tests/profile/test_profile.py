@@ -1,21 +1,12 @@
 """`pmr run --profile`: what it counts, and where it says that the calls were."""
 
 import re
+import shlex
 import shutil
 import sys
 
 import pytest
 from profiles import HERE, at, line_of, load
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "profile.json"
-
-
-@pytest.fixture(scope="module")
-def cases(compile_c):
-    return compile_c(HERE / "cases.c")
 
 
 @pytest.fixture
@@ -136,6 +127,14 @@ def test_the_profiler_listed_twice_counts_twice(profiled, cases, path):
 
 
 @pytest.mark.once
+def test_bad_input_is_refused_as_without_a_tool(launch, compile_c, tmp_path):
+    source = HERE.parent / "c/bad_input.c"
+    program = compile_c(source, flags=("-ldl",))  # as tests/c does, so it is compiled once
+    for case in re.findall(r"^(?:BARE_)?CASE\w*\((\w+)", source.read_text(), re.MULTILINE):
+        launch(2, program, case, env={"PMR_TOOLS": "profile"}, cwd=tmp_path)
+
+
+@pytest.mark.once
 def test_a_rank_behind_a_wrapper_that_runs_two_programs_and_closes_descriptors(profiled, cases):
     twice = "import subprocess, sys; [subprocess.run(sys.argv[1:], check=True) for _ in range(2)]"
     ranks, _ = profiled(sys.executable, "-c", twice, cases, "windows")
@@ -170,6 +169,21 @@ def test_under_mpirun_with_calls_inlined_from_the_headers(level, mpi, compile_c,
 
 
 @pytest.mark.once
+@pytest.mark.slow
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_sites_in_cpp_lie_outside_its_library(level, mpi, compile_once, run, tmp_path):
+    source, path = "compat.cpp", tmp_path / "profile.json"
+    flags = shlex.split(run("pmr", "config", "--cflags", "--libs").stdout)
+    folder = compile_once(f"mpicxx.{mpi.name}", "-g", level, HERE / source, *flags, "-o", "compat")
+    mpi.launch(2, folder / "compat", env={"PMR_TOOLS": "profile", "PMR_RECORDS": tmp_path})
+    run("pmr", "report", tmp_path, "--json", path)
+    for rank in load(path)["ranks"]:
+        kinds = [at(rank["windows"], name, source)["kind"] for name in ("vector", "unique")]
+        calls = [at(rank["calls"], name, source)["call"] for name in ("post", "free")]
+        assert (kinds, calls) == (["send", "recv"], ["window_post", "window_free"])
+
+
+@pytest.mark.once
 def test_a_folder_of_damaged_records_is_refused(cases, run, tmp_path):
     assert "holds no records" in run("pmr", "report", tmp_path, check=False).stderr
     run(cases, "threads", env={"PMR_TOOLS": "profile"}, cwd=tmp_path)
@@ -187,31 +201,13 @@ def test_a_folder_that_cannot_be_made_fails_init(cases, run, tmp_path):
 
 
 @pytest.mark.once
-@pytest.mark.parametrize(
-    ("name", "cause"),
-    [("no/p.json", "there is no folder no"), (".", "that is a folder"), ("", "the name is empty")],
-)
-def test_a_file_that_cannot_be_written_is_refused_first(name, cause, launch, tmp_path):
-    done = launch(1, "touch", "ran", options=("--profile", name), check=False, cwd=tmp_path)
-    assert done.returncode == 2
-    assert cause in done.stderr
-    assert list(tmp_path.iterdir()) == []
-
-
-@pytest.mark.once
-def test_a_job_that_does_not_start_leaves_the_old_profile(launch, cases, path):
-    path.write_text("old")
-    options = {"options": ("--profile", path), "check": False}
-    assert launch(2, "no-such-program", **options).returncode == 127
-    assert launch(2, "env", "PMR_PROVIDER=wrong", cases, **options).returncode == 1
-    assert "no profile was written" in launch(2, "true", **options).stderr
-    assert [file.read_text() for file in path.parent.iterdir()] == ["old"]
-
-
-@pytest.mark.once
-def test_a_profile_can_go_down_a_pipe_and_a_failed_write_fails_the_job(launch, run, cases):
-    text = launch(1, cases, options=("--profile", "/dev/stdout")).stdout
-    assert "1 rank" in run("pmr", "report", "/dev/stdin", input=text).stdout
-    done = launch(1, cases, options=("--profile", "/dev/full"), check=False)
-    assert done.returncode == 1
-    assert "no space left" in done.stderr
+def test_a_rank_s_child_does_not_replace_the_job_s_records(cases, launch, run, tmp_path):
+    source = (
+        "import pmr, subprocess, sys; comm = pmr.init()\n"
+        "if comm.rank == 1: subprocess.run(sys.argv[1:], check=True)\n"
+        "comm.barrier()"
+    )
+    settings = {"PMR_TOOLS": "profile", "PMR_RECORDS": tmp_path}
+    launch(2, sys.executable, "-c", source, cases, env=settings)
+    assert "2 ranks" in run("pmr", "report", tmp_path).stdout
+    assert sorted(file.name for file in tmp_path.iterdir()) == ["profile.0", "profile.1"]

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -96,6 +97,9 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 	}
 	if command.Flags().Changed("trace") {
 		outputs.Trace = &f.trace.path
+	}
+	if err := cmp.Or(checkOutput("--profile", f.profile, args), checkOutput("--trace", f.trace.path, args)); err != nil {
+		return err
 	}
 	if err := options.Record(outputs); err != nil {
 		return err

@@ -7,8 +7,9 @@ import (
 	"slices"
 )
 
-// ownFile matches the files of pmr's that are compiled into a user's program.
-var ownFile = regexp.MustCompile(`(^|/)(pmr(_mpi|_mpi_pairs|_pairs|_compat\w*)?\.(h|hpp|f90)|shmem(x|x_mpi|_generic|_deprecated)?\.h)$`)
+// ownFile matches the files of pmr's that are compiled into a user's program, and those of C++'s library, which stands between.
+var ownFile = regexp.MustCompile(`(^|/)(pmr(_mpi|_mpi_pairs|_pairs|_compat\w*)?\.(h|hpp|f90)|shmem(x|x_mpi|_generic|_deprecated)?\.h)$` +
+	`|/include/([^/]+/)?c\+\+/`)
 
 // sources is an object's debugging information.
 type sources struct {
