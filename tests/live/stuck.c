@@ -164,3 +164,13 @@ CASE(alone) {
   pmr_window *window = receiver(connect_to(0, 0), bytes, 8);
   complete(window);
 }
+
+/* Each wait spins in the direct entry for as long as that allows, and then times out at once. */
+CASE(spins) {
+  pmr_window *window = receiver(connect_to(0, 0), bytes, 8);
+  OK(pmr_comm_set_timeout(world, 0));
+  OK(pmr_window_post(window));
+  puts("spinning");
+  fflush(stdout);
+  for (;;) CHECK(pmr_window_wait(window) == PMR_ERR_TIMEOUT);
+}

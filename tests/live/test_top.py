@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import platform
 import pty
 import re
 import struct
@@ -48,6 +49,15 @@ def test_rates_and_waiting_shares(run, stuck):
     assert 0 < messages < 510
     assert float(amount) * UNITS[unit] == pytest.approx(1000 * messages, rel=0.06)
     assert (sender["VIA"], receiver["VIA"], receiver["SENT/S"]) == ("shm", "-", "0 B")
+
+
+@pytest.mark.once
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only amd64 has a direct entry")
+def test_waits_in_the_direct_entry_are_timed(run, stuck):
+    job = stuck(1, "spins")
+    assert job.stdout.readline() == "spinning\n"
+    (row,) = rows(run(*TOP, job.pid, "-n", 1, "-i", "0.5").stdout)
+    assert share(row) > 0.3
 
 
 @pytest.mark.punctual
