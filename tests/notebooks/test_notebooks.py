@@ -71,6 +71,7 @@ def test_slow_rank(execute):
     book = execute("3-slow-rank.ipynb", "secret, report.slow_ranks")
     secret, named = book.values
     assert named == [secret]
+    assert "the others wait at: grid.allreduce(" in book.printed
     (page,) = book.shown("text/html")
     assert "allreduce" in page
     assert len(book.shown("image/png")) == 1
