@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import sys
 import time
+from collections.abc import Callable
 
 import psutil
 
@@ -26,16 +28,29 @@ def keep(owner: int, pids: list[int]) -> None:
             processes.append(psutil.Process(pid))
 
     # A pipe would be held open by the owner's forks, and a parent-death signal follows a thread.
-    while os.getppid() == owner:
-        if not any(process.is_running() for process in processes):
-            return
+    _wait_for(processes, lambda: os.getppid() == owner)
+    _signal(processes, signal.SIGTERM)
+    deadline = time.monotonic() + _GRACE_SECONDS
+    _wait_for(processes, lambda: time.monotonic() < deadline)
+    _signal(processes, signal.SIGKILL)
+
+
+def _wait_for(processes: list[psutil.Process], as_long_as: Callable[[], bool]) -> None:
+    while as_long_as() and any(map(_lives, processes)):
         time.sleep(_POLL_SECONDS)
 
-    for end in psutil.Process.terminate, psutil.Process.kill:
-        for process in processes:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                end(process)
-        _, processes = psutil.wait_procs(processes, _GRACE_SECONDS)
+
+def _lives(process: psutil.Process) -> bool:
+    try:
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _signal(processes: list[psutil.Process], number: int) -> None:
+    for process in processes:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 if __name__ == "__main__":

@@ -65,6 +65,8 @@ def test_heat_equation(execute):
     assert difference == 0
     assert 1 == peaks[0] > peaks[1] > peaks[2] > peaks[3] > 0
     assert len(book.shown("image/png")) == 1
+    (grid,) = book.shown("text/html")
+    assert "rank 1 of 4" in grid
 
 
 def test_slow_rank(execute):
