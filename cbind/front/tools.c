@@ -73,7 +73,7 @@ static void *open_file(const char *name) {
 static int open_tool(instance *entry) {
   const char *name = entry->tool.name;
   void *file = open_file(name);
-  if (!file) return REFUSE(name, "cannot be loaded: %s; give the paths of shared objects, with colons between them", dlerror());
+  if (!file) return REFUSE(name, "cannot be loaded: %s; list profile, trace or the paths of shared objects, with colons between them", dlerror());
   const pmr_tool_description *found = entry->description = dlsym(file, "pmr_this_tool");
   if (!found) return REFUSE(name, "is no tool: it lacks %s of pmr_tool.h", "PMR_TOOL(start, stop)");
   if (found->version != PMR_TOOL_VERSION)

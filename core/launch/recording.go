@@ -159,7 +159,8 @@ func (j *job) writeRecords(verdict *Failure) *Failure {
 		part, found := whole.Only(recorder.Tool())
 		if !found {
 			if verdict == nil {
-				j.sinks.Say("warning: no " + recorder.Tool() + " was written, since no rank got past init")
+				j.sinks.Say("warning: no " + recorder.Tool() + " was written, since no rank got past init, or a wrapper changed " +
+					settings.ToolsName)
 				<-j.sinks.Said()
 			}
 		} else if err := j.writeLast(recorder, part); err != nil {

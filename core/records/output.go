@@ -79,14 +79,32 @@ func (o *Output) check() (err error) {
 		}
 	case !errors.Is(err, fs.ErrNotExist):
 		return err
+	default:
+		o.path = endOfLinks(o.path)
 	}
 	draft, err := o.draft()
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("there is no folder %s", filepath.Dir(o.name))
+		return fmt.Errorf("there is no folder %s", filepath.Dir(endOfLinks(o.name)))
 	} else if err != nil {
 		return err
 	}
 	return cmp.Or(draft.Close(), os.Remove(draft.Name()))
+}
+
+// endOfLinks follows links to a file that is yet to be made, which filepath.EvalSymlinks refuses.
+func endOfLinks(path string) string {
+	const mostLinks = 40 // as in the kernel
+	for range mostLinks {
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil && !filepath.IsAbs(target) {
+			target = filepath.Join(folder, target)
+		}
+		path = target
+	}
+	return path
 }
 
 func (o *Output) explain(err error) error {

@@ -59,6 +59,13 @@ def test_any_name_is_taken_as_it_is(launch, cases, tmp_path):
     assert list(tmp_path.iterdir()) == [path]
 
 
+def test_a_link_leads_to_a_file_that_is_yet_to_be_made(launch, cases, path):
+    link = path.with_name("link")
+    link.symlink_to(path.name)
+    launch(1, cases, options=("--profile", link))
+    assert link.is_symlink() and path.exists()
+
+
 def test_standard_output_may_be_a_socket(launch, cases):
     ours, theirs = socket.socketpair()
     with ours, theirs:
