@@ -122,6 +122,16 @@ CHANGES = (
     Change(
         r"^gdb --args", shows=r'\$1 = {{host_name = .*, executable_name = .*solver", pid = \d+}, {'
     ),
+    Change(
+        r"^pmr stacks$",
+        r"start_a_stuck_job; \g<0>",
+        shows="Deadlock: rank 0 waits for rank 1, which waits for rank 0.",
+    ),
+    Change(
+        r"^pmr top$",
+        r"start_a_stuck_job; \g<0> --count 1",
+        shows=r"RANK +PID +WAITING +MESSAGES/S +SENT/S +FETCHED/S +PAUSES/S +VIA +HOST +STATE",
+    ),
     # Benchmarks are cut short.
     Change(r"pmr bench pingpong --sizes", shows=r"(?s)pingpong over shm.* 8 .* 4KiB .* 1MiB "),
     Change(r"\bpmr bench\b", "pmr bench --time 1ms"),
@@ -134,6 +144,7 @@ CHANGES = (
     Change(r"^(python3 -m venv .*&& )?\. \S*venv/bin/activate", "true", "tests/packaging"),
     Change(r"^pip (install|wheel) .*", "true", "tests/packaging/test_pip_install.py"),
     Change(r"^python tests/testbeds/guest.py.*", "true", "tests/network/test_verbs.py"),
+    Change(r"^cmake .*build/arm64.*", "true", "tests/packaging/test_cross_compile.py"),
     Change(r"^python tests/testbeds/", 'python "$CHECKOUT"/tests/testbeds/'),
     Change(r"^cmake .*build/arm64.*", "true", "tests/packaging/test_cross_compile.py"),
     Change(r"^cmake -B asan", r'\g<0> -S "$CHECKOUT"'),

@@ -54,5 +54,6 @@ until_it_says() {
 
 start_a_stuck_job() {
   SOLVER_HANGS=1 until_it_says waiting 2 pmr run -n 2 ./solver >/dev/null
+  until [[ $(pmr stacks "$job") == *Deadlock* ]]; do :; done
   stuck_rank=$(awk 'NR == 1 { print $NF }' said)
 }
