@@ -117,7 +117,9 @@ CHANGES = (
         shows=r"(?s)(?=.*rank 0 on host0 is held; attach with: ).*rank 3 on host1 is held.* ssh -t host1 gdb -p ",
     ),
     Change(
-        r"^gdb -p \d+", r'start_a_stuck_job; gdb -p "$stuck_rank"', shows=r"(?s)pmr_recv.* main "
+        r"^gdb -p \d+",
+        r'start_a_stuck_job; gdb -p "$stuck_rank"',
+        shows=r"(?s)recv.* main .*solver.c",
     ),
     Change(
         r"^gdb --args", shows=r'\$1 = {{host_name = .*, executable_name = .*solver", pid = \d+}, {'
