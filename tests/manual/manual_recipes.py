@@ -122,7 +122,8 @@ CHANGES = (
         shows=r"(?s)recv.* main .*solver.c",
     ),
     Change(
-        r"^gdb --args", shows=r'\$1 = {{host_name = .*, executable_name = .*solver", pid = \d+}, {'
+        r"^gdb --args",
+        shows=r'\$1 = {{host_name = .*,\s+executable_name = .*solver", pid = \d+}, {',
     ),
     Change(
         r"^pmr stacks$",

@@ -8,7 +8,7 @@ from manual_pages import BLOCKS, COMMANDS, PAGES, PROGRAMS, ROOT, Block, command
 from manual_recipes import CHANGES, PREPARATIONS, recipe_of
 from manual_recipes import PROGRAMS as RECIPES
 
-pytestmark = [pytest.mark.once, pytest.mark.slow]
+pytestmark = pytest.mark.once
 
 # Messages, diagrams and data have no language, or this one.
 PLAIN = ("", "text")
