@@ -1,11 +1,13 @@
 package bridge
 
 import (
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
 
+	"pmr/core/profile"
 	"pmr/core/report"
 )
 
@@ -16,12 +18,24 @@ func ReadReport(file int) (string, error) {
 		return "", err
 	}
 	defer func() { _ = copied.Close() }()
-	profile, err := report.Read(copied)
+	return asText(report.Read(copied))
+}
+
+// ReadRecords is ReadReport for a folder of records. Its name is in base64, as a systemText's is.
+func ReadRecords(folder string) (string, error) {
+	name, err := base64.StdEncoding.DecodeString(folder)
+	if err != nil {
+		return "", err
+	}
+	return asText(profile.FromFolder(string(name)))
+}
+
+func asText(p *report.Profile, err error) (string, error) {
 	if err != nil {
 		return "", errors.New(forPython(err.Error()))
 	}
 	var text strings.Builder
-	err = profile.Write(&text)
+	err = p.Write(&text)
 	return text.String(), err
 }
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import contextlib
 import functools
 import importlib.util
@@ -11,6 +12,11 @@ from collections.abc import Iterator
 
 from pmr import _native
 from pmr._errors import Error
+
+
+def system_text(text: str | bytes) -> str:
+    """Encode a name that need not be UTF-8, as python/bridge/bridge.go has it."""
+    return base64.b64encode(os.fsencode(text)).decode()
 
 
 @functools.cache

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import operator
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 
 from pmr import _tensors
+from pmr._arguments import as_flag, as_integer
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -27,17 +27,14 @@ def cart(comm: Comm, dims: Integers, periodic: bool | Sequence[bool] = False) ->
     1 to 6 axes; an entry of 0 lets the library choose. periodic tells whether the axes wrap
     around: one bool for all, or one for each.
     """
-    extents, wraps = (
-        _tensors.unwrap(dims, "dims"),
-        _tensors.unwrap(periodic, "periodic"),
-    )
+    extents, wraps = _tensors.unwrap(dims, "dims"), _tensors.unwrap(periodic, "periodic")
     if not _is_sequence(extents):
         raise TypeError(
             "dims must be a sequence with the number of ranks along each axis, such as (0, 0), "
             f"not {type(dims).__name__}"
         )
     flags = wraps if _is_sequence(wraps) else [wraps] * len(extents)
-    return comm._cart(tuple(extents), tuple(_flag(flag, "periodic") for flag in flags))
+    return comm._cart(tuple(extents), tuple(int(as_flag(flag, "periodic")) for flag in flags))
 
 
 def halo(
@@ -62,7 +59,7 @@ def halo(
     """
     count = len(grid._dims())
     lower, upper = zip(*_sides(_tensors.unwrap(width, "width"), count), strict=True)
-    with_corners = bool(_flag(corners, "corners"))
+    with_corners = as_flag(corners, "corners")
     dimensions = range(count) if axes is None else _dimensions(axes, count)
     arrays = u if isinstance(u, list | tuple) else [u]
     # What is no array is left for the extension to refuse.
@@ -81,20 +78,6 @@ def _is_sequence(value: object) -> bool:
     if isinstance(value, np.ndarray):
         return value.ndim > 0
     return isinstance(value, Sequence) and not isinstance(value, str | bytes)
-
-
-def _flag(value: object, what: str) -> int:
-    if not isinstance(value, int | np.integer | np.bool_):
-        raise TypeError(f"{what} takes True or False, not {type(value).__name__}")
-    if value not in (0, 1):
-        raise ValueError(f"{what} takes True or False, not {value}")
-    return int(value)
-
-
-def _integer(value: Any, what: str) -> int:
-    if isinstance(value, bool | np.bool_) or not isinstance(value, SupportsIndex):
-        raise TypeError(f"{what} must be an integer, not {type(value).__name__}")
-    return operator.index(value)
 
 
 def _sides(width: Any, count: int) -> list[tuple[int, int]]:
@@ -117,7 +100,7 @@ def _pair(entry: Any) -> tuple[int, int]:
     sides = entry if _is_sequence(entry) else (entry, entry)
     if len(sides) != 2:
         raise ValueError(f"a width is an int or (lower, upper), not {len(sides)} numbers")
-    lower, upper = (_integer(side, "a width") for side in sides)
+    lower, upper = (as_integer(side, "a width") for side in sides)
     if min(lower, upper) < 0:
         raise ValueError("a width must be 0 or more")
     return lower, upper
@@ -131,7 +114,7 @@ def _dimensions(axes: Any, count: int) -> list[int]:
             f"axes must have an entry for each axis of the grid, which makes {count}, "
             f"not {len(given)}"
         )
-    return [_integer(axis, "an entry of axes") for axis in given]
+    return [as_integer(axis, "an entry of axes") for axis in given]
 
 
 def _views(arrays: Sequence[Any]) -> list[NDArray[Any] | memoryview]:

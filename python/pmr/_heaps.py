@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import gc
 import math
-import operator
 import weakref
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsIndex
 import numpy as np
 
 from pmr._agreement import agreed
+from pmr._arguments import as_integer
 from pmr._errors import Error
 from pmr._memory import Shape, check_form, view_as
 
@@ -35,7 +35,7 @@ def heap(comm: Comm, nbytes: SupportsIndex) -> Heap:
     Pages take memory only once they are touched.
     """
     with agreed(comm) as call:
-        size = _integer(nbytes, "nbytes")
+        size = as_integer(nbytes, "nbytes")
         _check_size(size, "nbytes")
         call.text = f"heap({size})"
     made = comm._heap(size)
@@ -120,12 +120,6 @@ def _agreed(heap: Heap) -> Iterator[agreed]:
         yield call
 
 
-def _integer(value: SupportsIndex, what: str) -> int:
-    if isinstance(value, bool | np.bool_) or not hasattr(value, "__index__"):
-        raise TypeError(f"{what} must be an integer, not {type(value).__name__}")
-    return operator.index(value)
-
-
 def _check_size(nbytes: int, what: str) -> None:
     if not 0 <= nbytes < 2**63:
         raise ValueError(f"{what} must be 0 or more, and below 2**63")
@@ -149,7 +143,7 @@ def _allocate(
         extents, element = check_form(shape, dtype, order)
         order = "F" if order in ("F", "f") else "C"
         nbytes = _count_bytes(extents, element)
-        unit = _integer(alignment, "alignment")
+        unit = as_integer(alignment, "alignment")
         if not 0 <= unit <= _MAX_ALIGNMENT or unit & (unit - 1):
             raise ValueError(f"alignment must be a power of two up to {_MAX_ALIGNMENT}")
         unit = max(unit, _LEAST_ALIGNMENT)

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import base64
 import numbers
 import os
-import re
 import shlex
 import subprocess
 import sys
@@ -13,29 +11,14 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pmr
-from pmr._grids import _flag, _integer
+from pmr._arguments import as_flag, as_integer
+from pmr._go import system_text
 
 _LARGEST_COUNT = 2**62  # the launcher has lower limits of its own
 _LONGEST_SECONDS = 2**33  # nearly all that Go's durations hold
 
 # The path comes first, since it may be what leads to pmr.
 _RANK_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from pmr._rank import main; main()"
-
-_FLAGS = re.compile(
-    r"--(hosts|hostfile|ranks-per-host|map-by|cpus-per-rank|bind|ssh-command|start-timeout"
-    r"|kill-after|survive|profile|trace-limit|trace)\b( none\b|:)?"
-)
-
-
-def with_keywords(message: str) -> str:
-    """Put the keywords where a message of the launcher names the command's flags."""
-
-    def keyword(flag: re.Match[str]) -> str:
-        value = '"none"' if flag[2] == " none" else ""
-        return flag[1].replace("-", "_") + (":" if flag[2] == ":" else f"={value}")
-
-    message = re.sub(r" before the program, as in `.*?`", ", as in n=4", message)
-    return _FLAGS.sub(keyword, re.sub(r"(?<= )-n\b", "n=", message))
 
 
 def seconds(value: Any, what: str, zero: bool = False) -> float:
@@ -74,31 +57,27 @@ def request(
     environ = _environ(env)
     return {
         "Version": pmr.__version__,
-        "Pmr": _system_text(os.path.join(os.path.dirname(pmr._native.__file__), "bin", "pmr")),
-        "Command": [_system_text(word) for word in command],
+        "Pmr": system_text(os.path.join(os.path.dirname(pmr._native.__file__), "bin", "pmr")),
+        "Command": [system_text(word) for word in command],
         "Title": ["pmr.run", str(getattr(function, "__name__", type(function).__name__))],
         "Profile": None if profile is None else _path(profile, "profile"),
         "Trace": None if trace is None else _path(trace, "trace"),
         "TraceLimit": _count(trace_limit, "trace_limit"),
-        "Environ": [_system_text(f"{name}={value}") for name, value in environ.items()],
+        "Environ": [system_text(f"{name}={value}") for name, value in environ.items()],
         "Export": list(env or ()),
         "Ranks": _count(n, "n"),
         "RanksPerHost": _count(ranks_per_host, "ranks_per_host"),
         "Hosts": _hosts(hosts),
         "Hostfiles": [] if hostfile is None else [_path(hostfile, "hostfile")],
         "Order": _choice(map_by, "map_by", "block", "round-robin"),
-        "SSHCommand": [_system_text(word) for word in _ssh_words(ssh_command)],
+        "SSHCommand": [system_text(word) for word in _ssh_words(ssh_command)],
         "StartTimeout": _nanoseconds(seconds(start_timeout, "start_timeout")),
         "CPUs": sorted(os.sched_getaffinity(0)),
         "CPUsPerRank": _count(cpus_per_rank, "cpus_per_rank"),
         "Unbound": _choice(bind, "bind", "cores", "none") == "none",
-        "Survive": bool(_flag(survive, "survive")),
+        "Survive": as_flag(survive, "survive"),
         "KillAfter": _nanoseconds(seconds(kill_after, "kill_after", zero=True)),
     }
-
-
-def _system_text(text: str | bytes) -> str:
-    return base64.b64encode(os.fsencode(text)).decode()
 
 
 def _nanoseconds(length: float) -> int:
@@ -110,13 +89,13 @@ def _path(value: Any, what: str) -> str:
         raise TypeError(f"{what} must be a path, not {type(value).__name__}")
     if not os.fspath(value):
         raise ValueError(f"{what} is an empty path")
-    return _system_text(os.fspath(value))
+    return system_text(os.fspath(value))
 
 
 def _count(value: Any, what: str) -> int:
     if value is None:
         return 0
-    count = _integer(value, what)
+    count = as_integer(value, what)
     if not 1 <= count <= _LARGEST_COUNT:
         raise ValueError(f"{what} must be {'1 or more' if count < 1 else 'smaller'}, not {count}")
     return count

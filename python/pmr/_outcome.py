@@ -6,13 +6,17 @@ import itertools
 import re
 from typing import Any
 
-from pmr import _options, _task
+from pmr import _raised, _task
 from pmr._errors import Error, RankFailed, Timeout
 from pmr._job import Verdict
 
 _USAGE_STATUS = 2
 _MOST_PLACES = 8
 _QUITTER = re.compile(r"was waiting for rank (\d+).*, which exited early with status 0")
+_FLAGS = re.compile(
+    r"--(hosts|hostfile|ranks-per-host|map-by|cpus-per-rank|bind|ssh-command|start-timeout"
+    r"|kill-after|survive|profile|trace-limit|trace)\b( none\b|:)?"
+)
 
 
 class Outcome:
@@ -21,7 +25,7 @@ class Outcome:
     def __init__(self, replies: dict[int, bytearray], classes: list[type]) -> None:
         self._classes = classes
         self._returned = {r: reply for r, reply in replies.items() if _task.holds(reply, False)}
-        self._raised: dict[int, _task.Raised] = {
+        self._raised: dict[int, _raised.Raised] = {
             rank: _task.unpack_reply(reply, [])
             for rank, reply in replies.items()
             if _task.holds(reply, True)
@@ -32,7 +36,7 @@ class Outcome:
         """Return the results by rank, or raise the first cause of the job's failure."""
         if verdict.status and verdict.rank < 0:
             kind = ValueError if verdict.status == _USAGE_STATUS else Error
-            raise kind(_options.with_keywords(verdict.message))
+            raise kind(_with_keywords(verdict.message))
         if verdict.status:
             raise self._failure(verdict)
         silent = self._unfinished(verdict)
@@ -84,16 +88,27 @@ class Outcome:
             return RankFailed(f"{message}\n\n{raised.traceback}", rank, raised.exit_status)
 
         cause = RankFailed(f"rank {rank} raised an exception\n\n{raised.traceback}", rank)
-        error = _task.unpack_forms(raised, self._classes)
+        error = _raised.unpack_forms(raised, self._classes)
         if error is None:
             return cause
         error.__cause__ = cause
         vars(error).setdefault("rank", rank)
-        _task.add_note(error, f"raised on rank {rank} of {verdict.ranks}")
+        _raised.add_note(error, f"raised on rank {rank} of {verdict.ranks}")
         if raised.follows and rank == verdict.rank:
             for circumstance in verdict.message.splitlines()[1:]:
-                _task.add_note(error, circumstance)
+                _raised.add_note(error, circumstance)
         return error
+
+
+def _with_keywords(message: str) -> str:
+    """Put the keywords where a message of the launcher names the command's flags."""
+
+    def keyword(flag: re.Match[str]) -> str:
+        value = '"none"' if flag[2] == " none" else ""
+        return flag[1].replace("-", "_") + (":" if flag[2] == ":" else f"={value}")
+
+    message = re.sub(r" before the program, as in `.*?`", ", as in n=4", message)
+    return _FLAGS.sub(keyword, re.sub(r"(?<= )-n\b", "n=", message))
 
 
 def _exited_early(rank: int, status: int) -> str:

@@ -9,13 +9,13 @@ import os
 import pickle
 import signal
 import sys
-import traceback
 from types import TracebackType
+from typing import Any
 
 import numpy as np
 
 import pmr
-from pmr import _exit, _run, _task
+from pmr import _exit, _raised, _run, _task
 
 
 class _Replied(BaseException):
@@ -41,7 +41,7 @@ def main() -> None:
         if os.getpid() != rank_process:  # a forked child has left the function
             raise
         signal.signal(signal.SIGINT, signal.SIG_IGN)
-        _send(_task.pack_reply(_describe(error, classes), [], raised=True))
+        _send(_task.pack_reply(_raised.describe(error, classes), [], raised=True))
         raise _Replied from None
     if os.getpid() == rank_process:
         _send(reply)
@@ -74,13 +74,26 @@ def _receive_task(comm: pmr.Comm) -> _task.Task:
             data = np.frombuffer(_task.read_task(stdin), np.uint8)
             os.dup2(empty.fileno(), 0)
     data = comm.broadcast_object(data)
-    _run.unpacking = True
-    task: _task.Task = pickle.loads(data)
-    _run.unpacking = False
+    task = _unpack_task(data)
     sys.argv[:] = task.argv
     vars(sys.modules["__main__"]).update(task.main)
     linecache.cache.update(task.sources)
     comm.barrier()  # so that one rank's slow imports are not the others' first wait
+    return task
+
+
+def _unpack_task(data: Any) -> _task.Task:
+    _run.unpacking = True
+    try:
+        task: _task.Task = pickle.loads(data)
+    except (AttributeError, ImportError) as error:
+        _raised.add_note(
+            error,
+            "the function uses something that travels by name, and a rank cannot import it; "
+            "move it to a module on sys.path, or make it inside the function",
+        )
+        raise
+    _run.unpacking = False
     return task
 
 
@@ -91,33 +104,6 @@ def _pack_result(result: object, classes: list[type]) -> memoryview:
         raise TypeError(
             f"the function's result cannot be pickled, and so cannot reach the caller: {error}"
         ) from error
-
-
-def _describe(error: BaseException, classes: list[type]) -> _task.Raised:
-    trace = error.__traceback__
-    if trace and trace.tb_next:
-        trace = trace.tb_next  # main's frame tells the user nothing
-    package = os.path.dirname(__file__) + os.sep
-    frames = [f for f in traceback.extract_tb(trace) if not f.filename.startswith(package)]
-    return _task.Raised(
-        text=_task.describe(error),
-        traceback="".join(traceback.format_exception(type(error), error, trace)).rstrip(),
-        place=_name_place(frames[-1]) if frames else "",
-        exit_status=_exit_status(error),
-        follows=isinstance(error, pmr.PeerFailed | pmr.Revoked),
-        forms=_task.pack_forms(error, classes) if isinstance(error, Exception) else [],
-    )
-
-
-def _name_place(frame: traceback.FrameSummary) -> str:
-    place = f"{frame.name}, line {frame.lineno}"
-    return f"{place}: {frame.line}" if frame.line else place
-
-
-def _exit_status(error: BaseException) -> int | None:
-    if not isinstance(error, SystemExit):
-        return None
-    return int(error.code or 0) if isinstance(error.code, int | None) else 1
 
 
 def _send(reply: memoryview) -> None:

@@ -6,7 +6,7 @@ import functools
 import os
 from typing import TYPE_CHECKING, Any
 
-from pmr._grids import _integer
+from pmr._arguments import as_integer
 
 if TYPE_CHECKING:
     from _typeshed import StrOrBytesPath
@@ -19,11 +19,17 @@ _USUAL_ROWS, _MOST_ROWS = -1, 2**31 - 1
 def load_report(path: StrOrBytesPath) -> Report:
     """Read a profile, from ``pmr.run(..., profile=path)`` or ``pmr run --profile``.
 
+    The path may also be the folder of records that a job under srun or mpirun has left.
     A file that is truncated, or is no profile, raises ValueError.
     """
     from pmr import _go
 
     name = os.fsdecode(path)
+    if os.path.isdir(name):
+        with _go.entered(ValueError):
+            from pmr._bridge import bridge_ReadRecords
+
+            return Report(bridge_ReadRecords(_go.system_text(name)))
     with open(name, "rb") as file, _go.entered(ValueError, f"cannot read the profile {name!r}: "):
         from pmr._bridge import bridge_ReadReport
 
@@ -45,7 +51,7 @@ class Report:
     def _describe(self, form: str, top: int | None = None) -> str:
         from pmr import _go
 
-        if top is not None and _integer(top, "top") < 0:
+        if top is not None and (top := as_integer(top, "top")) < 0:
             raise ValueError(f"top is a number of rows, or 0 for all, and cannot be {top}")
         rows = _USUAL_ROWS if top is None else min(top, _MOST_ROWS)
         with _go.entered():

@@ -57,9 +57,10 @@ def run(
     The other keywords are the flags of ``pmr run`` with the same names, with times in seconds and
     trace_limit in bytes. ``load_report`` reads the file that profile names.
     """
-    from pmr import _job, _options, _outcome, _task
+    from pmr import _job, _options, _outcome, _raised, _task
 
     _check_call(function, args, kwargs)
+    _check_parameters(function, args, kwargs or {})
     _check_process()
     if timeout is not None:
         timeout = _options.seconds(timeout, "timeout")
@@ -95,7 +96,7 @@ def run(
         verdict = job.run(request, timeout)
     except KeyboardInterrupt as interrupt:
         for place in _outcome.Outcome(job.replies, classes).places():
-            _task.add_note(interrupt, place)
+            _raised.add_note(interrupt, place)
         raise
     outcome = _outcome.Outcome(job.replies, classes)
     if job.timed_out:
@@ -114,6 +115,23 @@ def _check_call(function: object, args: object, kwargs: object) -> None:
         raise TypeError(f"args must be a tuple, not {type(args).__name__}; for one, write (x,)")
     if not isinstance(kwargs, Mapping | None):
         raise TypeError(f"kwargs must be a dict, not {type(kwargs).__name__}")
+
+
+def _check_parameters(function: object, args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
+    import inspect
+
+    # Only a plain function's signature is sure to be what a call must fit.
+    if not inspect.isfunction(function) or hasattr(function, "__signature__"):
+        return
+    signature = inspect.signature(function, follow_wrapped=False)
+    try:
+        signature.bind("comm", *args, **kwargs)
+    except TypeError as error:
+        raise TypeError(
+            f"each rank calls {function.__name__}(comm, *args, **kwargs), which does not fit its "
+            f"parameters ({', '.join(signature.parameters)}): {error}; let the first take the "
+            "communicator, and give the others with args= or kwargs="
+        ) from None
 
 
 def _check_process() -> None:

@@ -6,7 +6,6 @@ import contextlib
 import fcntl
 import io
 import linecache
-import marshal
 import pickle
 import struct
 import sys
@@ -14,7 +13,7 @@ import types
 from collections.abc import Callable
 from typing import Any, BinaryIO, NamedTuple
 
-import cloudpickle  # type: ignore[import-untyped]
+from pmr._pickler import ScriptPickler
 
 REPLY_DESCRIPTOR = 3
 _WIDEST_PIPE = 1 << 20
@@ -36,25 +35,6 @@ class Task(NamedTuple):
     sources: dict[str, Any]  # linecache's entries for code that has no file, such as a cell's
 
 
-class Raised(NamedTuple):
-    """An exception, in plain values that any caller can unpickle."""
-
-    text: str
-    traceback: str
-    place: str  # the innermost line of the program
-    exit_status: int | None  # of a SystemExit
-    follows: bool  # it may be the effect of another rank's failure
-    forms: list[bytes]  # pickles of it, the most faithful first
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-    def reducer_override(self, obj: object) -> Any:
-        # cloudpickle may drop the name of the code's file, which tracebacks and profiles need.
-        if isinstance(obj, types.CodeType):
-            return marshal.loads, (marshal.dumps(obj),)
-        return super().reducer_override(obj)
-
-
 def _dump(pickler: Callable[[BinaryIO], Any], value: object, raised: bool = False) -> memoryview:
     stream = io.BytesIO()
     stream.seek(_HEADER.size)
@@ -71,7 +51,7 @@ def pack_task(
     task = Task(function, args, kwargs, sys.argv, [], {}, {})
     main = vars(sys.modules["__main__"])
 
-    class Pickler(_Pickler):
+    class Pickler(ScriptPickler):
         def reducer_override(self, obj: object) -> Any:
             if isinstance(obj, type | types.FunctionType) and main.get(name := obj.__name__) is obj:
                 task.main[name] = obj
@@ -111,7 +91,7 @@ def pack_reply(value: object, classes: list[type], raised: bool = False) -> memo
     """Return a result, or a Raised, as a rank sends it."""
     indexes = {id(known): index for index, known in enumerate(classes)}
 
-    class Pickler(_Pickler):
+    class Pickler(ScriptPickler):
         def reducer_override(self, obj: object) -> Any:
             if isinstance(obj, type) and id(obj) in indexes:
                 return _callers_class, (indexes[id(obj)],)
@@ -154,58 +134,3 @@ def unpack_reply(reply: bytes | bytearray, classes: list[type]) -> Any:
             return classes.__getitem__ if found is _callers_class else found
 
     return Unpickler(_Reader(memoryview(reply)[_HEADER.size :])).load()
-
-
-def _rebuild(kind: type[Exception], args: tuple[Any, ...], state: dict[str, Any]) -> Exception:
-    error = kind.__new__(kind, *args)
-    Exception.__init__(error, *args)
-    vars(error).update(state)
-    return error
-
-
-class _Parts(NamedTuple):
-    """Unpickles as an exception, without the ``__init__`` that may not take its own args."""
-
-    kind: type[BaseException]
-    args: tuple[Any, ...]
-    state: dict[str, Any]
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, tuple(self)
-
-
-def describe(error: BaseException) -> str:
-    """Return ``str(error)``, which is the program's code and may fail."""
-    try:
-        return str(error)
-    except Exception:  # noqa: BLE001
-        return "<str() failed>"
-
-
-def pack_forms(error: BaseException, classes: list[type]) -> list[bytes]:
-    """Pickle an exception in each way that works."""
-
-    def packed(value: object) -> bytes:
-        try:
-            return bytes(pack_reply(value, classes))
-        except Exception:  # noqa: BLE001
-            return b""
-
-    state = {name: value for name, value in vars(error).items() if packed(value)}
-    args = error.args if packed(error.args) else (describe(error),)
-    return list(filter(None, map(packed, (error, _Parts(type(error), args, state)))))
-
-
-def unpack_forms(raised: Raised, classes: list[type]) -> Exception | None:
-    """Return the exception, if possible in a form that reads as it did on the rank."""
-    errors = []
-    for form in raised.forms:
-        with contextlib.suppress(Exception):
-            if isinstance(error := unpack_reply(form, classes), Exception):
-                errors.append(error)
-    return min(errors, key=lambda error: describe(error) != raised.text, default=None)
-
-
-def add_note(error: BaseException, note: str) -> None:
-    """Add a line to a traceback. Unlike the method, this works on Python 3.10 and when frozen."""
-    vars(error)["__notes__"] = [*getattr(error, "__notes__", ()), note]

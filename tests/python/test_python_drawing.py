@@ -3,6 +3,7 @@
 import json
 import pickle
 import re
+import sys
 from html.parser import HTMLParser
 from pathlib import Path
 
@@ -30,6 +31,17 @@ def test_a_report_is_what_the_command_shows(run, tmp_path):
     assert sent == sum(row["bytes"] for row in report.providers) > 0 and report.windows
     assert f"rank {report.slow_ranks[0]}" in report.verdict.lower()
     assert str(report.waiting_site["line"]) in report.verdict
+
+
+def test_a_folder_of_records_is_a_report(run, tmp_path):
+    folder = tmp_path / "not UTF-8 \udcff"
+    with pytest.raises(ValueError, match="holds no records"):
+        pmr.load_report(tmp_path)
+    settings = {"PMR_TOOLS": "profile", "PMR_RECORDS": folder}
+    run(sys.executable, "-c", "import pmr; pmr.init().barrier()", env=settings)
+    assert [(site["call"], site["count"]) for site in pmr.load_report(folder).sites] == [
+        ("barrier", 1)
+    ]
 
 
 def test_a_users_names_stay_text(tmp_path):

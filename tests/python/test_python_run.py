@@ -13,6 +13,7 @@ import sys
 import threading
 import time
 import traceback
+import types
 
 import numpy as np
 import pytest
@@ -148,6 +149,14 @@ def test_what_cannot_be_pickled_is_explained():
     assert "result cannot be pickled" in str(error) and error.rank == 0
 
 
+def test_what_a_rank_cannot_import_is_explained(monkeypatch):
+    module = types.ModuleType("only_in_the_caller")
+    module.Odd = type("Odd", (), {"__module__": module.__name__})
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    error = failure(print, ImportError, n=1, args=(module.Odd,))
+    assert "only_in_the_caller" in str(error) and "move it to a module" in error.__notes__[0]
+
+
 @pytest.mark.slow
 def test_what_cannot_be_unpickled_is_explained(tmp_path):
     (tmp_path / "only_in_ranks.py").write_text("class Odd(Exception): pass")
@@ -245,6 +254,8 @@ def test_a_job_inside_a_profiled_rank_leaves_no_records(tmp_path, monkeypatch):
     ("options", "kind", "words"),
     [
         ({"function": 3}, TypeError, "takes a function"),
+        ({"function": lambda: 0}, TypeError, "let the first take the communicator"),
+        ({"function": lambda comm, steps: 0}, TypeError, "argument: 'steps'"),
         ({"n": 0}, ValueError, "n must be 1 or more"),
         ({"n": 2.0}, TypeError, "n must be an integer"),
         ({"n": 10**30}, ValueError, "n must be smaller"),

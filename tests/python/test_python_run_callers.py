@@ -40,7 +40,7 @@ def ending(line):
 
 def test_a_script_needs_no_guard_and_keeps_what_is_its_own(run, tmp_path):
     source = """
-        import faulthandler, os, resource, signal, subprocess, sys
+        import functools, os, resource, signal, subprocess, sys, typing
         import pmr
 
         def state():
@@ -50,8 +50,24 @@ def test_a_script_needs_no_guard_and_keeps_what_is_its_own(run, tmp_path):
             masks[2] &= ~(1 << signal.SIGURG - 1 | 3 << 31)
             return masks, resource.getrlimit(resource.RLIMIT_NOFILE)
 
+        Weight = typing.NewType("Weight", int)
+
+        @functools.cache
+        def fibonacci(n):
+            return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+        @functools.singledispatch
+        def scale(value):
+            return 0
+
+        scale.register(int, lambda value: value + 1)
+        assert scale(1) == 2
+
         class Load:
-            weight = 3
+            @functools.cached_property
+            @functools.lru_cache(maxsize=1)
+            def weight(self):
+                return Weight(scale(fibonacci(100) // fibonacci(98)))
 
         def total(comm):
             return sum(load.weight for load in comm.allgather_object(Load())), sys.argv[1:]
