@@ -158,11 +158,19 @@ def next_content(client, *kinds):
     return message["content"]
 
 
+def next_line(client):
+    """Rank 0's line comes in pieces if the rank is held up in the middle of it."""
+    line = ""
+    while not line.endswith("\n"):
+        line += next_content(client, "stream")["text"]
+    return line
+
+
 def test_a_cell_stuck_in_a_barrier_is_interrupted_and_the_kernel_restarted(kernel):
     manager, client = kernel
     client.execute(STUCK)
     client.execute("pmr.run(stuck, 2, kill_after=30)", stop_on_error=False)
-    with ending(next_content(client, "stream")["text"]):
+    with ending(next_line(client)):
         manager.interrupt_kernel()
         error = next_content(client, "error")
     assert error["ename"] == "KeyboardInterrupt"
@@ -170,5 +178,5 @@ def test_a_cell_stuck_in_a_barrier_is_interrupted_and_the_kernel_restarted(kerne
         assert re.search(r"rank 0 was in stuck, line \d: .*barrier", "".join(error["traceback"]))
 
     client.execute("pmr.run(stuck, 2)")
-    with ending(next_content(client, "stream")["text"]):
+    with ending(next_line(client)):
         manager.restart_kernel(now=True)
