@@ -1,8 +1,8 @@
 package core
 
 import (
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -67,10 +67,10 @@ func giveUpOnAnOutline(t *testing.T, code fault.Code, reason string) {
 		ring := must(world.Cart(Caller{}, []int{0}, []bool{true}))
 		_, array := integers(t, 3)
 		fields := []Field{{Array: *array}}
-		failsWith := func(caller Caller, code fault.Code, words ...string) {
+		failsWith := func(caller Caller, code fault.Code, pattern string) {
 			_, err := ring.NewHalo(caller, fields, oneLayer)
-			if expect(t, code, err) && slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(err.Error(), w) }) {
-				t.Errorf("%q lacks one of %q", err, words)
+			if expect(t, code, err) && !regexp.MustCompile(pattern).MatchString(err.Error()) {
+				t.Errorf("%q does not match %q", err, pattern)
 			}
 			if left := windowsOn(ring) + connectionsOn(ring); left > 0 {
 				t.Errorf("rank %d keeps %d windows and connections", ring.rank, left)
@@ -89,7 +89,7 @@ func giveUpOnAnOutline(t *testing.T, code fault.Code, reason string) {
 					})
 				}
 				return code == fault.Interrupted && windowsOn(ring) > 0
-			}}, code, "to describe its block", "now revoked")
+			}}, code, "(rank 2 to describe its block|ranks 1 and 2 to describe their blocks).*now revoked") // rank 1 may be late
 		case 1:
 			failsWith(Caller{}, fault.Revoked, "rank 0 gave up halo "+reason)
 		case 2:
