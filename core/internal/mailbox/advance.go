@@ -113,21 +113,21 @@ func (b *Box) takeNote(r *route, n *note) error {
 
 func (r *route) say(n note) {
 	if !r.gone {
-		r.notes.push(n)
+		r.notes.Push(n)
 	}
 }
 
 // writeNotes reports whether any left. Messages wait until all have.
 func (r *route) writeNotes() (moved bool) {
-	for ; !r.notes.empty(); moved = true {
-		n := r.notes.first()
+	for ; !r.notes.Empty(); moved = true {
+		n := r.notes.First()
 		payload, ok := r.carrier.Reserve(ring.MakeShape(ring.Data, 0, noteBytes), uint64(n.kind)<<32|uint64(uint32(n.tag)))
 		if !ok {
 			break
 		}
 		*(*noteBody)(offheap.At(payload)) = n.noteBody
 		r.carrier.Publish()
-		r.notes.pop()
+		r.notes.Pop()
 	}
 	return moved
 }
@@ -137,9 +137,9 @@ func (b *Box) tend(r *route) {
 	if r.carrier != nil {
 		r.writeNotes()
 	}
-	stuck := !r.notes.empty() || r.queued > 0
+	stuck := !r.notes.Empty() || r.queued > 0
 	r.Held = stuck || r.deaf
-	if busy := stuck || r.announced > 0 || !r.outbound.empty() || !r.inbound.empty(); busy != r.busy {
+	if busy := stuck || r.announced > 0 || !r.outbound.Empty() || !r.inbound.Empty(); busy != r.busy {
 		if r.busy = busy; busy {
 			b.busy++
 		} else {

@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"pmr/core/internal/direct"
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/layout"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/provider"
@@ -96,7 +97,7 @@ type route struct {
 	*direct.Route
 	carrier Carrier // nil once closed
 	failure error   // why it was closed early
-	notes   queue[note]
+	notes   fifo.Queue[note]
 	busy    bool
 
 	sender

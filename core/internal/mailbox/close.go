@@ -51,12 +51,12 @@ func (b *Box) dropInbound(r *route) {
 		return
 	}
 	var windows []*direct.Window
-	for _, f := range r.inbound.items() {
+	for _, f := range r.inbound.Items() {
 		windows = append(windows, f.window)
 	}
 	r.carrier.Withdraw(true, windows)
-	for !r.inbound.empty() {
-		f := r.inbound.pop()
+	for !r.inbound.Empty() {
+		f := r.inbound.Pop()
 		if !f.window.Complete {
 			f.window.Fault = fault.PeerFailed
 		}
@@ -70,7 +70,7 @@ func (b *Box) depart(r *route) {
 		b.pool.promised.Add(-b.overshoot())
 	}
 	r.gone, r.ended = true, true
-	r.notes.clear()
+	r.notes.Clear()
 	b.unpause(r)
 	b.takeDeaf(r)
 	b.dropLost(r)
@@ -111,12 +111,12 @@ func (b *Box) dropOutbound(r *route) {
 		return
 	}
 	var windows []*direct.Window
-	for _, q := range r.outbound.items() {
+	for _, q := range r.outbound.Items() {
 		windows = append(windows, q.Window)
 	}
 	r.carrier.Withdraw(false, windows)
-	for !r.outbound.empty() {
-		q := r.outbound.pop()
+	for !r.outbound.Empty() {
+		q := r.outbound.Pop()
 		b.endSend(r, q, q.Window.Fault)
 	}
 }
@@ -189,7 +189,7 @@ func (b *Box) Receivers() (ranks []int) {
 }
 
 func (r *route) delivered() bool {
-	return r.queued == 0 && r.announced == 0 && r.outbound.empty() && (r.deaf || r.carrier.Written())
+	return r.queued == 0 && r.announced == 0 && r.outbound.Empty() && (r.deaf || r.carrier.Written())
 }
 
 // Free follows Close, and drops what is not yet delivered.

@@ -183,7 +183,7 @@ func (b *Box) fetch(r *route, l *letter) (bool, error) {
 	r.stored -= l.cost()
 	l.payload, l.place = payload, arriving
 	r.stored += l.cost()
-	r.inbound.push(freight{window: w, letter: l})
+	r.inbound.Push(freight{window: w, letter: l})
 	r.say(note{kind: pullNote, noteBody: noteBody{id: l.id}})
 	return true, nil
 }

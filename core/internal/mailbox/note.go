@@ -59,32 +59,3 @@ func envelopeOf(k kind, send *direct.Request) note {
 func (n *note) describe(source int32) direct.Status {
 	return direct.Status{Bytes: uintptr(n.bytes), Opaque: n.opaque, Source: source, Tag: n.tag, Element: n.element, Known: true}
 }
-
-// queue allocates only to grow.
-type queue[T any] struct {
-	all  []T
-	head int
-}
-
-func (q *queue[T]) items() []T { return q.all[q.head:] }
-
-func (q *queue[T]) empty() bool { return q.head == len(q.all) }
-
-func (q *queue[T]) first() *T { return &q.all[q.head] }
-
-func (q *queue[T]) push(item T) {
-	if len(q.all) == cap(q.all) && q.head > len(q.all)/2 {
-		q.all, q.head = q.all[:copy(q.all, q.items())], 0
-	}
-	q.all = append(q.all, item)
-}
-
-func (q *queue[T]) pop() T {
-	item := q.all[q.head]
-	if q.head++; q.empty() {
-		q.clear()
-	}
-	return item
-}
-
-func (q *queue[T]) clear() { q.all, q.head = q.all[:0], 0 }

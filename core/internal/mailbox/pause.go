@@ -164,9 +164,9 @@ func (b *Box) takePause(r *route) {
 }
 
 func (r *route) reviewWanted() {
-	r.ready.clear()
+	r.ready.Clear()
 	for tag := range r.wanted {
-		r.ready.push(tag)
+		r.ready.Push(tag)
 	}
 }
 
@@ -175,7 +175,7 @@ func (b *Box) setWanted(r *route, tag int32, wanted bool) {
 		r.wanted = map[int32]bool{}
 	}
 	if set(r.wanted, tag, wanted); wanted && r.stopped && (b.closing || b.firstSend(r, tag) != nil) {
-		r.ready.push(tag)
+		r.ready.Push(tag)
 	}
 }
 
@@ -188,8 +188,8 @@ func (b *Box) offer(r *route) {
 	if r.wanted[direct.Any] {
 		r.offered = first
 	}
-	for r.offered == nil && !r.ready.empty() {
-		tag := r.ready.pop()
+	for r.offered == nil && !r.ready.Empty() {
+		tag := r.ready.Pop()
 		if !r.wanted[tag] {
 			continue
 		}

@@ -3,16 +3,17 @@ package mailbox
 import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/offheap"
 )
 
 // receiver is a route's state as it receives.
 type receiver struct {
-	inbound queue[freight] // in the order of the pulls
-	stored  int64          // what its letters cost
-	repaid  bool           // and no message has come since, so its sender may be away with more
-	ended   bool           // no message will come
-	gone    bool           // nor any record
+	inbound fifo.Queue[freight] // in the order of the pulls
+	stored  int64               // what its letters cost
+	repaid  bool                // and no message has come since, so its sender may be away with more
+	ended   bool                // no message will come
+	gone    bool                // nor any record
 
 	asked     map[int32]bool // as the sender's wanted
 	sightings map[int32]sighting
@@ -130,7 +131,7 @@ func (b *Box) pull(r *route, q *direct.Request, message *direct.Status, arrival 
 		return err
 	}
 	q.Stage, q.Fault, answer.kind = direct.Moving, fault.None, pullNote
-	r.inbound.push(freight{window: q.Window, receive: q, arrival: arrival})
+	r.inbound.Push(freight{window: q.Window, receive: q, arrival: arrival})
 	r.say(answer)
 	return nil
 }
@@ -192,8 +193,8 @@ func (b *Box) Withdraw(q *direct.Request) bool {
 // has no place among the letters.
 func (b *Box) takeBack(q *direct.Request) *letter {
 	r := b.byRank[q.Status.Source]
-	for i := range r.inbound.items() {
-		f := &r.inbound.items()[i]
+	for i := range r.inbound.Items() {
+		f := &r.inbound.Items()[i]
 		if f.letter != nil && f.letter.taker == q {
 			f.letter.taker = nil
 			return f.letter

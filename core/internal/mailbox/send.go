@@ -3,6 +3,7 @@ package mailbox
 import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/layout"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/provider"
@@ -15,16 +16,16 @@ const announcedTag = -2
 // sender is a route's state as it sends.
 type sender struct {
 	queued, announced int
-	outbound          queue[*direct.Request] // whose payloads are moving, in the order of the pulls
-	urging            bool                   // some announced send is urged
-	deaf              bool                   // the rank takes nothing more
-	revoked           bool                   // as the rank has said
+	outbound          fifo.Queue[*direct.Request] // whose payloads are moving, in the order of the pulls
+	urging            bool                        // some announced send is urged
+	deaf              bool                        // the rank takes nothing more
+	revoked           bool                        // as the rank has said
 	saidEnd           bool
 
 	stopped bool            // the rank has paused this one
 	offered *direct.Request // nothing else leaves until it is answered
 	wanted  map[int32]bool
-	ready   queue[int32] // has every wanted tag of a queued send, while stopped
+	ready   fifo.Queue[int32] // has every wanted tag of a queued send, while stopped
 }
 
 // Send starts a request. Its buffer may lie in region. After an error nothing was sent.
@@ -67,7 +68,7 @@ func (b *Box) dispatch(r *route, q *direct.Request) bool {
 		r.SentOpaque = q.Opaque
 		r.say(note{kind: opaqueNote, noteBody: noteBody{opaque: q.Opaque}})
 	}
-	if r.writeNotes(); !r.notes.empty() {
+	if r.writeNotes(); !r.notes.Empty() {
 		return false
 	}
 	if short {
@@ -108,7 +109,7 @@ func (b *Box) enqueue(r *route, q *direct.Request) {
 	}
 	byTag := direct.Key(r.Rank, q.Tag)
 	if r.stopped && r.wanted[q.Tag] && b.sends.First(byTag) == nil {
-		r.ready.push(q.Tag)
+		r.ready.Push(q.Tag)
 	}
 	q.Stage = direct.Queued
 	b.sends.Append(byTag, &q.ByTag)
@@ -222,26 +223,26 @@ func (b *Box) ship(r *route, q *direct.Request) (err error) {
 	}
 	b.unlist(r, q)
 	q.Stage = direct.Moving
-	r.outbound.push(q)
+	r.outbound.Push(q)
 	return nil
 }
 
 // move advances the long payloads.
 func (b *Box) move(r *route) (moved bool) {
-	for !r.outbound.empty() {
-		w := (*r.outbound.first()).Window
+	for !r.outbound.Empty() {
+		w := (*r.outbound.First()).Window
 		advanced, done := r.carrier.Move(w)
 		if moved = moved || advanced || done; !done {
 			break
 		}
-		b.endSend(r, r.outbound.pop(), w.Fault)
+		b.endSend(r, r.outbound.Pop(), w.Fault)
 	}
-	for !r.inbound.empty() {
-		advanced, done := r.carrier.Move(r.inbound.first().window)
+	for !r.inbound.Empty() {
+		advanced, done := r.carrier.Move(r.inbound.First().window)
 		if moved = moved || advanced || done; !done {
 			break
 		}
-		b.land(r.inbound.pop())
+		b.land(r.inbound.Pop())
 	}
 	return moved
 }

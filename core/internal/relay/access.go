@@ -52,7 +52,7 @@ func (w *Wire) Lane(context uint64) *Lane {
 func (l *Lane) Fate() (control.Fate, error) { return l.wire.fate, l.wire.cause }
 
 // Full reports whether further transfers should wait.
-func (l *Lane) Full() bool { return l.wire.rdma.live.len() >= longestQueue }
+func (l *Lane) Full() bool { return l.wire.rdma.live.Len() >= longestQueue }
 
 // Request is a put or a get of at least one byte.
 type Request struct {
@@ -125,7 +125,7 @@ func (l *Lane) Unsettled() uint64 { return l.unsettled }
 // on, or never. It is asked until it does.
 func (l *Lane) Precedes(number uint64) bool {
 	if q := &l.wire.rdma; q.traits.Ordered {
-		return number <= q.ended || q.hasStarted(q.live.items()[number-q.ended-1])
+		return number <= q.ended || q.hasStarted(q.live.Items()[number-q.ended-1])
 	}
 	return l.Landed(number)
 }

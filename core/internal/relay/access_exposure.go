@@ -173,7 +173,7 @@ func (x *Exposure) Withdraw() *Withdrawal {
 	for _, w := range x.hub.Wires() {
 		w.Lock()
 		var last uint64
-		for _, t := range w.rdma.live.items() {
+		for _, t := range w.rdma.live.Items() {
 			if d.concerns(t) {
 				last = t.number
 			}
@@ -220,7 +220,7 @@ func (d *Withdrawal) Close() {
 	for _, w := range d.awaited {
 		w.Lock()
 		clings := false
-		for _, t := range w.rdma.live.items() {
+		for _, t := range w.rdma.live.Items() {
 			if t.lane != nil && d.concerns(t) {
 				if t.drop(); t.grant.name != x.name {
 					t.lane.fail(ErrBufferGone)

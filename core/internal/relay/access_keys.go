@@ -67,7 +67,7 @@ func (w *Wire) takeKeyNote(note *keyNote) {
 	case note.Step == keyRetired && g != nil:
 		w.returnKey(g)
 	case note.Step == keyRecalled && g != nil:
-		for _, t := range w.rdma.live.items() {
+		for _, t := range w.rdma.live.Items() {
 			if t.grant == g && t.left > 0 {
 				t.left, t.failure = 0, ErrWithdrawn
 			}

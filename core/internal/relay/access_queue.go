@@ -3,6 +3,7 @@ package relay
 import (
 	"sync"
 
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/provider"
 )
 
@@ -23,13 +24,13 @@ type transferQueue struct {
 	bounce   bounce
 	failure  error // of the provider; the next Advance ends the wire
 
-	live fifo[*Transfer]
+	live fifo.Queue[*Transfer]
 	// The numbers of the last transfer that is all cut, that has ended, that is a flush, and that is an ended flush.
 	cut, ended, flushed, landed uint64
 
-	pieces           fifo[piece]
-	unstarted        fifo[provider.Access] // the last of the pieces
-	started, retired uint64                // counts of pieces
+	pieces           fifo.Queue[piece]
+	unstarted        fifo.Queue[provider.Access] // the last of the pieces
+	started, retired uint64                      // counts of pieces
 
 	unflushed   bool
 	lastWritten provider.Source // a byte for the flush to read
@@ -48,8 +49,8 @@ func (q *transferQueue) hasStarted(t *Transfer) bool {
 
 func (w *Wire) queueTransfer() *Transfer {
 	q, t := &w.rdma, spareTransfers.Get().(*Transfer)
-	t.progress = progress{wire: w, number: q.ended + uint64(q.live.len()) + 1}
-	q.live.push(t)
+	t.progress = progress{wire: w, number: q.ended + uint64(q.live.Len()) + 1}
+	q.live.Push(t)
 	return t
 }
 
@@ -86,15 +87,15 @@ func (w *Wire) pollTransfers() bool {
 // advanceTransfers reports whether anything moved.
 func (w *Wire) advanceTransfers() (moved bool) {
 	q := &w.rdma
-	for q.live.len() > 0 && q.failure == nil {
+	for q.live.Len() > 0 && q.failure == nil {
 		before := q.started + q.retired + q.cut + q.ended
 		q.cutPieces()
-		if q.unstarted.len() > 0 {
-			n := q.accessor.Start(q.unstarted.items())
-			q.unstarted.drop(n)
+		if q.unstarted.Len() > 0 {
+			n := q.accessor.Start(q.unstarted.Items())
+			q.unstarted.Drop(n)
 			q.started += uint64(n)
 		}
-		if q.pieces.len() > 0 {
+		if q.pieces.Len() > 0 {
 			var ended uint64
 			ended, q.failure = q.accessor.Ended()
 			q.retire(ended)
@@ -108,7 +109,7 @@ func (w *Wire) advanceTransfers() (moved bool) {
 }
 
 func (q *transferQueue) cutPieces() {
-	for _, t := range q.live.items()[q.cut-q.ended:] {
+	for _, t := range q.live.Items()[q.cut-q.ended:] {
 		if t.lane == nil && !q.cutFlush(t) || t.left > 0 && t.after > q.landed {
 			return
 		}
@@ -134,7 +135,7 @@ func (q *transferQueue) cutFlush(t *Transfer) bool {
 }
 
 func (q *transferQueue) cutPiece(t *Transfer) bool {
-	if q.pieces.len() >= mostPiecesCut {
+	if q.pieces.Len() >= mostPiecesCut {
 		return false
 	}
 	a := provider.Access{Verb: provider.ReadAccess, Local: t.registration, Remote: t.grant.source}
@@ -166,29 +167,29 @@ func (q *transferQueue) cutPiece(t *Transfer) bool {
 }
 
 func (q *transferQueue) add(t, unpacks *Transfer, a provider.Access) {
-	q.unstarted.push(a)
-	q.pieces.push(piece{unpacks, a.Address, a.Bytes, q.bounce.taken})
-	t.lastPiece = q.retired + uint64(q.pieces.len())
+	q.unstarted.Push(a)
+	q.pieces.Push(piece{unpacks, a.Address, a.Bytes, q.bounce.taken})
+	t.lastPiece = q.retired + uint64(q.pieces.Len())
 }
 
 func (q *transferQueue) retire(ended uint64) {
 	for ; q.retired < ended; q.retired++ {
-		p := q.pieces.first()
+		p := q.pieces.First()
 		if p.unpacks != nil && !p.unpacks.dropped {
 			p.unpacks.unpack(p.address, p.bytes)
 		}
 		q.bounce.freed = p.bounceEnd
-		q.pieces.drop(1)
+		q.pieces.Drop(1)
 	}
-	if q.pieces.len() == 0 { // the first lines are likely to be in the cache
+	if q.pieces.Len() == 0 { // the first lines are likely to be in the cache
 		q.bounce.taken, q.bounce.freed = 0, 0
 	}
 }
 
 // endTransfers ends the leading ones that have no pieces left.
 func (w *Wire) endTransfers() {
-	for q := &w.rdma; q.ended < q.cut && (*q.live.first()).lastPiece <= q.retired; {
-		if t := *q.live.first(); t.lane == nil {
+	for q := &w.rdma; q.ended < q.cut && (*q.live.First()).lastPiece <= q.retired; {
+		if t := *q.live.First(); t.lane == nil {
 			if q.landed = t.number; t.grant != nil {
 				w.sendKeyNote(keyNote{Step: keyReturned, Space: t.grant.name})
 			}
@@ -198,8 +199,8 @@ func (w *Wire) endTransfers() {
 }
 
 func (q *transferQueue) endFirst() {
-	t := *q.live.first()
-	q.live.drop(1)
+	t := *q.live.First()
+	q.live.Drop(1)
 	q.ended, t.ended = t.number, true
 	if t.registration != nil && t.lender == nil {
 		t.registration.Close()
@@ -214,16 +215,16 @@ func (q *transferQueue) endFirst() {
 
 // abandon follows the closing of the provider's wire.
 func (q *transferQueue) abandon() {
-	for q.live.len() > 0 {
-		if t := *q.live.first(); t.held && t.failure == nil { // the lane knows of the others
+	for q.live.Len() > 0 {
+		if t := *q.live.First(); t.held && t.failure == nil { // the lane knows of the others
 			t.failure = ErrWireEnded
 		}
 		q.endFirst()
 	}
 	q.bounce.close()
 	q.accessor, q.grants, q.cut = nil, nil, q.ended
-	q.pieces, q.unstarted = fifo[piece]{}, fifo[provider.Access]{}
+	q.pieces, q.unstarted = fifo.Queue[piece]{}, fifo.Queue[provider.Access]{}
 }
 
 // needsPeer reports whether transfers wait for the peer to read its wire.
-func (q *transferQueue) needsPeer() bool { return q.live.len() > 0 && !q.traits.Unattended }
+func (q *transferQueue) needsPeer() bool { return q.live.Len() > 0 && !q.traits.Unattended }

@@ -8,6 +8,7 @@ import (
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/provider"
 )
 
@@ -190,7 +191,7 @@ func (c *Channel) close() {
 	}
 	c.setStreaming(false)
 	c.setPromised(false)
-	c.closed, c.state, c.inbox, c.spares, c.taken = true, nil, fifo[message]{}, nil, nil
+	c.closed, c.state, c.inbox, c.spares, c.taken = true, nil, fifo.Queue[message]{}, nil, nil
 	c.arrived = nil
 	c.dropSink()
 	w.sending = slices.DeleteFunc(w.sending, func(other *Channel) bool { return other == c })

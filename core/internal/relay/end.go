@@ -9,6 +9,7 @@ import (
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/fifo"
 )
 
 // doubtedPatience limits the wait for a doubted peer at the end, so that a timeout ends its job.
@@ -74,13 +75,13 @@ func (w *Wire) end(fate control.Fate, cause error) {
 	w.rdma.abandon()
 	w.stream, w.waker, w.flusher, w.fetcher, w.readable, w.writable = nil, nil, nil, nil, false, false
 	w.out, w.reader, w.owing, w.fetching = outbox{}, reader{}, nil, nil
-	for _, f := range w.finishing.items() {
+	for _, f := range w.finishing.Items() {
 		if fate == control.Died && !f.channel.peerClosed {
 			f.window.Fault = fault.PeerFailed
 		}
 		f.complete()
 	}
-	w.finishing = fifo[finishing]{}
+	w.finishing = fifo.Queue[finishing]{}
 	for _, c := range w.channels {
 		c.fetched = nil
 		c.orphan()

@@ -94,7 +94,7 @@ func (c *Channel) takeAnswer(taken bool) bool {
 
 // awaitsAnswer reports whether the peer has announced a message, and so must send no other.
 func (c *Channel) awaitsAnswer() bool {
-	return c.fetched != nil || c.inbox.len() > 0 && c.inbox.last().announced
+	return c.fetched != nil || c.inbox.Len() > 0 && c.inbox.Last().announced
 }
 
 func (c *Channel) takeAnnouncement(h *header, source provider.Source) bool {
@@ -102,7 +102,7 @@ func (c *Channel) takeAnnouncement(h *header, source provider.Source) bool {
 		return false
 	}
 	if c.setPromised(false); !c.closed {
-		c.inbox.push(message{envelope: h.envelope(), source: source, announced: true})
+		c.inbox.Push(message{envelope: h.envelope(), source: source, announced: true})
 	}
 	if c.state != nil {
 		c.deliver()

@@ -3,6 +3,7 @@ package relay
 import (
 	"bytes"
 
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/offheap"
 )
 
@@ -16,8 +17,8 @@ const (
 
 // outbox is the stream's bytes that the wire has not yet taken.
 type outbox struct {
-	own             fifo[byte] // headers, and payloads that were copied
-	loans           fifo[loan]
+	own             fifo.Queue[byte] // headers, and payloads that were copied
+	loans           fifo.Queue[loan]
 	ownBeforeLoans  int    // the bytes of own that precede the last loan
 	queued, written uint64 // positions in the stream
 	pieces          [][]byte
@@ -33,7 +34,7 @@ func (o *outbox) backlog() uint64 { return o.queued - o.written }
 
 // reserve adds a record, and returns where its payload is to be put at once.
 func (o *outbox) reserve(h *header) []byte {
-	record := o.own.extend(headerBytes + int(h.bytes))
+	record := o.own.Extend(headerBytes + int(h.bytes))
 	h.encode(record)
 	o.queued += uint64(len(record))
 	return record[headerBytes:]
@@ -48,26 +49,26 @@ func (o *outbox) add(h *header, payload []byte) {
 	// The kernel copies a write to the start of a page. AMD's processors take three times as long
 	// for that if the target lies just past the source in its page, as it would for malloc's blocks.
 	h.padding = uint8((uint64(offheap.Address(payload)) - o.backlog() - headerBytes) % lineBytes)
-	lead := o.own.extend(headerBytes + int(h.padding))
+	lead := o.own.Extend(headerBytes + int(h.padding))
 	clear(lead)
 	h.encode(lead)
-	o.loans.push(loan{o.own.len() - o.ownBeforeLoans, payload})
-	o.ownBeforeLoans = o.own.len()
+	o.loans.Push(loan{o.own.Len() - o.ownBeforeLoans, payload})
+	o.ownBeforeLoans = o.own.Len()
 	o.queued += uint64(len(lead)) + h.bytes
 }
 
 // returnLoans replaces what is lent by copies.
 func (o *outbox) returnLoans() {
-	for i := range o.loans.items() {
-		lent := &o.loans.items()[i]
+	for i := range o.loans.Items() {
+		lent := &o.loans.Items()[i]
 		lent.data = bytes.Clone(lent.data)
 	}
 }
 
 // gather lists the first bytes of the backlog.
 func (o *outbox) gather() [][]byte {
-	own, pieces := o.own.items(), o.pieces[:0]
-	for _, lent := range o.loans.items() {
+	own, pieces := o.own.Items(), o.pieces[:0]
+	for _, lent := range o.loans.Items() {
 		if len(pieces)+3 > maxPieces {
 			own = nil
 			break
@@ -87,16 +88,16 @@ func (o *outbox) gather() [][]byte {
 // drop forgets the first n bytes, which are written.
 func (o *outbox) drop(n int) {
 	o.written += uint64(n)
-	for n > 0 && o.loans.len() > 0 {
-		lent := o.loans.first()
+	for n > 0 && o.loans.Len() > 0 {
+		lent := o.loans.First()
 		own := min(n, lent.after)
-		o.own.drop(own)
+		o.own.Drop(own)
 		lent.after, o.ownBeforeLoans, n = lent.after-own, o.ownBeforeLoans-own, n-own
 		part := min(n, len(lent.data))
 		if lent.data, n = lent.data[part:], n-part; len(lent.data) == 0 {
 			lent.data = nil
-			o.loans.drop(1)
+			o.loans.Drop(1)
 		}
 	}
-	o.own.drop(n)
+	o.own.Drop(n)
 }

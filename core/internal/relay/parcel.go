@@ -49,20 +49,20 @@ func (c *Channel) takeParcel(h *header) bool {
 		return false
 	}
 	if c.unread = h.bytes; !c.closed {
-		c.inbox.push(message{envelope: h.envelope(), data: slices.Grow(c.spare(), int(h.bytes))})
+		c.inbox.Push(message{envelope: h.envelope(), data: slices.Grow(c.spare(), int(h.bytes))})
 	}
 	return true
 }
 
 // HasParcel reports whether a whole parcel waits.
-func (c *Channel) HasParcel() bool { return c.inbox.len() > 1 || c.inbox.len() == 1 && c.unread == 0 }
+func (c *Channel) HasParcel() bool { return c.inbox.Len() > 1 || c.inbox.Len() == 1 && c.unread == 0 }
 
 // Take returns the parcel that waits. Its bytes stay as they are until the next Take, with or
 // without the lock.
 func (c *Channel) Take(t Thread) (ring.Envelope, []byte) {
-	m := *c.inbox.first()
-	*c.inbox.first() = message{}
-	c.inbox.drop(1)
+	m := *c.inbox.First()
+	*c.inbox.First() = message{}
+	c.inbox.Drop(1)
 	c.recycle(c.taken)
 	c.taken = m.data
 	if c.owe(uint64(messageCost + len(m.data))); c.wire.mustRepay {

@@ -163,7 +163,7 @@ func TestAStreamMeansTheSameHoweverItIsCut(t *testing.T) {
 		b.readAll()
 		sparse := b.state.memory[1][:2*windowBytes]
 		if !b.wire.ended || b.wire.fate != control.Left || !bytes.Equal(b.state.memory[0][:windowBytes], sample) ||
-			!bytes.Equal(bytes.ReplaceAll(sparse, []byte{untouched}, nil), sample) || b.windows.inbox.len() != 2 {
+			!bytes.Equal(bytes.ReplaceAll(sparse, []byte{untouched}, nil), sample) || b.windows.inbox.Len() != 2 {
 			t.Fatalf("in pieces of %d, the windows' messages were misread: %v", chunk, b.wire.cause)
 		}
 		if envelope, parcel := b.parcels.Take(0); envelope.Total != 4 || envelope.Tag != 5 || !bytes.Equal(parcel, sample[:77]) {
@@ -268,7 +268,7 @@ func TestADrainedMessageIsHeldOnce(t *testing.T) {
 	runtime.ReadMemStats(&before)
 	b.readAll()
 	runtime.ReadMemStats(&after)
-	if used := after.TotalAlloc - before.TotalAlloc; b.windows.inbox.len() != 1 || used < total || used > total*5/4 {
+	if used := after.TotalAlloc - before.TotalAlloc; b.windows.inbox.Len() != 1 || used < total || used > total*5/4 {
 		t.Fatalf("%d bytes took %d", total, used)
 	}
 }
@@ -318,7 +318,7 @@ func FuzzRecords(f *testing.F) {
 		}
 		for _, c := range b.wire.channels {
 			held := 0
-			for _, m := range c.inbox.items() {
+			for _, m := range c.inbox.Items() {
 				held += cap(m.data)
 			}
 			if held > 2*len(input)+fullCredit+MaxParcel {

@@ -3,6 +3,7 @@ package relay
 import (
 	"pmr/core/internal/direct"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/provider"
 	"pmr/core/internal/ring"
@@ -28,7 +29,7 @@ type receiver struct {
 	promised    bool   // the next message is known to wait at its sender
 	streams     bool   // it has met its receive; otherwise it is the inbox's last
 
-	inbox      fifo[message]
+	inbox      fifo.Queue[message]
 	spares     [][]byte
 	spareBytes int
 	taken      []byte         // the last parcel
@@ -69,11 +70,11 @@ func (c *Channel) takeData(h *header) bool {
 	c.unannounced -= h.bytes
 	switch {
 	case !first || c.closed:
-	case c.state != nil && c.inbox.len() == 0 && c.state.NextReceive() != nil:
+	case c.state != nil && c.inbox.Len() == 0 && c.state.NextReceive() != nil:
 		c.match(h.envelope())
 		c.setStreaming(c.unread > 0)
 	default:
-		c.inbox.push(message{envelope: h.envelope(), data: c.spare()})
+		c.inbox.Push(message{envelope: h.envelope(), data: c.spare()})
 	}
 	return true
 }
@@ -119,7 +120,7 @@ func (c *Channel) landing(bytes int) []byte {
 	case c.key.Use == provider.Letters:
 		return c.letterRoom(bytes)
 	case c.key.Use == provider.Collectives:
-		data := c.inbox.last().data
+		data := c.inbox.Last().data
 		return data[len(data) : len(data)+bytes]
 	case c.streams && c.state.Landing() != 0:
 		return offheap.Bytes(c.state.Landing(), uintptr(bytes))
@@ -135,7 +136,7 @@ func (c *Channel) landed(bytes int) {
 	case provider.Letters:
 		c.letterLanded(bytes)
 	case provider.Collectives:
-		m := c.inbox.last()
+		m := c.inbox.Last()
 		m.data = m.data[:len(m.data)+bytes]
 	default:
 		c.state.Landed(uintptr(bytes))
@@ -156,7 +157,7 @@ func (c *Channel) absorb(data []byte) {
 		c.feed(data)
 		c.setStreaming(c.unread > 0)
 	default:
-		m := c.inbox.last()
+		m := c.inbox.Last()
 		if len(m.data)+len(data) > max(cap(m.data), fullCredit) {
 			m.chunks, m.data = append(m.chunks, m.data), make([]byte, 0, fullCredit)
 		}
@@ -175,10 +176,10 @@ func (c *Channel) feed(data []byte) {
 
 // deliver gives waiting messages to queued receives, and fails those that nothing can come for.
 func (c *Channel) deliver() {
-	for c.inbox.len() > 0 && c.fetched == nil && c.state.NextReceive() != nil {
-		m := *c.inbox.first()
-		*c.inbox.first() = message{}
-		if c.inbox.drop(1); m.announced {
+	for c.inbox.Len() > 0 && c.fetched == nil && c.state.NextReceive() != nil {
+		m := *c.inbox.First()
+		*c.inbox.First() = message{}
+		if c.inbox.Drop(1); m.announced {
 			c.answer(&m)
 			continue
 		}
@@ -188,7 +189,7 @@ func (c *Channel) deliver() {
 		}
 		c.feed(m.data)
 		c.recycle(m.data)
-		c.setStreaming(c.inbox.len() == 0 && c.unread > 0)
+		c.setStreaming(c.inbox.Len() == 0 && c.unread > 0)
 	}
 	if c.Gone() && c.fetched == nil {
 		c.setStreaming(false)
@@ -237,9 +238,8 @@ func (w *Wire) repay() {
 // takeDrain lends credit, which is kept back from what falls due later.
 func (c *Channel) takeDrain(credit int64) bool {
 	c.allowance, c.owed = c.allowance+credit, c.owed-credit
-	if c.inbox.len() > 0 && c.inbox.last().announced {
-		c.inbox.all = c.inbox.all[:len(c.inbox.all)-1]
-		c.inbox.drop(0)
+	if c.inbox.Len() > 0 && c.inbox.Last().announced {
+		c.inbox.DropLast()
 		c.reply(refuseRecord)
 	}
 	return c.allowance <= 2*maxTotal && c.owed >= -2*maxTotal

@@ -79,9 +79,9 @@ func (w *Wire) write() bool {
 	var n int
 	n, w.writeError = w.stream.Write(w.out.gather())
 	w.out.drop(n)
-	for w.finishing.len() > 0 && w.finishing.first().position <= w.out.written {
-		w.finishing.first().complete()
-		w.finishing.drop(1)
+	for w.finishing.Len() > 0 && w.finishing.First().position <= w.out.written {
+		w.finishing.First().complete()
+		w.finishing.Drop(1)
 	}
 	return n > 0 || w.writeError != nil
 }
@@ -157,7 +157,7 @@ func (c *Channel) finishSend() {
 	c.begun, c.announced, c.refused = false, false, false
 	if w.Complete = wire.out.backlog() == 0 || w.Moved == 0 && w.Length > 0; !w.Complete {
 		c.unwritten++
-		wire.finishing.push(finishing{wire.out.queued, w, c})
+		wire.finishing.Push(finishing{wire.out.queued, w, c})
 	}
 }
 
@@ -196,13 +196,13 @@ func (c *Channel) DropSends() {
 	}
 	w.out.returnLoans()
 	c.state.FailSends(fault.PeerFailed)
-	for range w.finishing.len() {
-		f := *w.finishing.first()
-		if w.finishing.drop(1); f.channel == c {
+	for range w.finishing.Len() {
+		f := *w.finishing.First()
+		if w.finishing.Drop(1); f.channel == c {
 			f.window.Fault = fault.PeerFailed
 			f.complete()
 		} else {
-			w.finishing.push(f)
+			w.finishing.Push(f)
 		}
 	}
 }

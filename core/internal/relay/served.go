@@ -130,7 +130,7 @@ func (c *Channel) spend(bytes uintptr) bool {
 		return false
 	}
 	// A record may join the end of a loan, or it would need a write of its own.
-	if uint64(w.out.own.len()) >= packedBacklog || w.out.backlog() >= maxFragment {
+	if uint64(w.out.own.Len()) >= packedBacklog || w.out.backlog() >= maxFragment {
 		w.heldBack = true
 		return false
 	}

@@ -53,7 +53,7 @@ func startDirectly(channel uintptr, window *direct.Window, op direct.Op) bool {
 	c := (*Channel)(offheap.At(channel))
 	w := c.wire
 	switch {
-	case w.ended || c.peerClosed || len(c.inbox.all) > 0 && window.Receives:
+	case w.ended || c.peerClosed || len(c.inbox.Slots) > 0 && window.Receives:
 		return false
 	case op == direct.Init:
 		window.Init()
@@ -113,7 +113,7 @@ func (w *Wire) takeRecord(address uintptr, bytes uint64) bool {
 		return false
 	}
 	c, cost := theirs[number], int64(messageCost+bytes)
-	if c == nil || c.state == nil || c.state.NextReceive() == nil || len(c.inbox.all) > 0 || c.unannounced > 0 ||
+	if c == nil || c.state == nil || c.state.NextReceive() == nil || len(c.inbox.Slots) > 0 || c.unannounced > 0 ||
 		c.allowance-cost < fullCredit/2 || c.owed+cost >= owedToMention && !c.owing {
 		return false
 	}

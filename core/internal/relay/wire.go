@@ -7,6 +7,7 @@ import (
 
 	"pmr/core/internal/control"
 	"pmr/core/internal/direct"
+	"pmr/core/internal/fifo"
 	"pmr/core/internal/provider"
 )
 
@@ -41,7 +42,7 @@ type Wire struct {
 
 	reader
 	out       outbox
-	finishing fifo[finishing]
+	finishing fifo.Queue[finishing]
 	sending   []*Channel // that have sends to put in the outbox
 	owing     []*Channel // whose credit goes with the next write
 	mustRepay bool       // the peer may be waiting for it
@@ -101,7 +102,7 @@ func (w *Wire) Sweep(t Thread, idleToo bool) bool {
 }
 
 // Busy reports whether something is under way that needs this end, or the other, to go on.
-func (w *Wire) Busy() bool { return w.streamBusy() || w.rdma.live.len() > 0 }
+func (w *Wire) Busy() bool { return w.streamBusy() || w.rdma.live.Len() > 0 }
 
 func (w *Wire) streamBusy() bool {
 	return w.out.backlog() > 0 || len(w.sending) > 0 || len(w.fetching) > 0 || w.payloadLeft > 0 || w.streaming > 0 || w.promised > 0 ||
@@ -135,7 +136,7 @@ func (w *Wire) Advance(t Thread) bool {
 	if len(w.fetching) > 0 && w.pollFetches() {
 		moved = true
 	}
-	if w.rdma.live.len() > 0 && w.pollTransfers() {
+	if w.rdma.live.Len() > 0 && w.pollTransfers() {
 		moved = true
 	}
 	if w.push() || moved {
