@@ -2,7 +2,6 @@ package core
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"sync"
 	"sync/atomic"
@@ -199,9 +198,10 @@ func (c *Comm) Free(caller Caller) (err error) {
 	return err
 }
 
-func rankName(rank int) string {
-	if rank == NullRank {
-		return "the null rank"
+// label returns the number by which the program knows a rank.
+func (c *Comm) label(rank int) int {
+	if c.labels == nil || rank == NullRank {
+		return rank
 	}
-	return fmt.Sprintf("rank %d", rank)
+	return c.labels[rank]
 }

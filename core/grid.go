@@ -46,13 +46,6 @@ func (c *Comm) Cart(caller Caller, dims []int, periodic []bool) (*Comm, error) {
 	})
 }
 
-func either[T any](first bool, a, b T) T {
-	if first {
-		return a
-	}
-	return b
-}
-
 // CheckGrid returns an error unless the communicator is a grid.
 func (c *Comm) CheckGrid() error {
 	if c.grid == nil {

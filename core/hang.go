@@ -3,20 +3,11 @@ package core
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"pmr/core/internal/fault"
 	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
-)
-
-// A report spells out this many, so that its remedy still fits in a message.
-const (
-	reportedRanks     = 32
-	reportedTransfers = 4
 )
 
 // endedEarly words a timeout or an interrupt, and returns nil for anything else. awaited reads on
@@ -94,30 +85,4 @@ func (m *missing) in(call string) string {
 		return call
 	}
 	return fmt.Sprintf("%s in %s, for %s", nameRanks(m.ranks), call, enumerate(m.transfers, reportedTransfers))
-}
-
-func distinct(ranks []int) []int { return slices.Compact(slices.Sorted(slices.Values(ranks))) }
-
-// nameRanks gives "rank 1" or "ranks 1, 2 and 5".
-func nameRanks(ranks []int) string {
-	var numbers []string
-	for _, rank := range distinct(ranks) {
-		numbers = append(numbers, strconv.Itoa(rank))
-	}
-	return either(len(numbers) == 1, "rank ", "ranks ") + enumerate(numbers, reportedRanks)
-}
-
-func enumerate(items []string, most int) string {
-	if len(items) > most {
-		items = append(items[:most:most], fmt.Sprintf("%d more", len(items)-most))
-	}
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
-}
-
-// nameSize words a send's length, or a receive's room.
-func nameSize(bytes uintptr, receives bool) string {
-	return fmt.Sprintf("%s%d %s", either(receives, "up to ", ""), bytes, either(bytes == 1, "byte", "bytes"))
 }

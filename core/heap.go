@@ -233,35 +233,3 @@ func (h *Heap) vacate(caller Caller) {
 		}
 	}
 }
-
-// commAgent is the one agent of all a communicator's heaps. It lasts as long as the communicator.
-type commAgent struct {
-	sync.Mutex
-	current atomic.Pointer[rma.Agent]
-}
-
-func (c *Comm) takeAgent() (*rma.Agent, error) {
-	c.access.Lock()
-	defer c.access.Unlock()
-	if c.freed.Load() {
-		return nil, errFreed(c)
-	}
-	if c.access.current.Load() == nil {
-		agent, err := c.newAgent()
-		if err != nil {
-			return nil, err
-		}
-		c.access.current.Store(agent)
-	}
-	return c.access.current.Load(), nil
-}
-
-// closeAgent follows the freeing of every heap.
-func (c *Comm) closeAgent(caller Caller) error {
-	c.access.Lock()
-	defer c.access.Unlock()
-	if agent := c.access.current.Swap(nil); agent != nil {
-		return c.explainAccess(agent.Close(caller))
-	}
-	return nil
-}

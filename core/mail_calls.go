@@ -26,7 +26,7 @@ type address struct {
 func addressOf(q *direct.Request) address { return address{int(q.Peer), int(q.Tag), q.Receives} }
 
 func (a address) String() string {
-	peer, tag := rankName(a.peer), fmt.Sprintf("tag %d", a.tag)
+	peer, tag := nameRank(a.peer), fmt.Sprintf("tag %d", a.tag)
 	if a.peer == Any {
 		peer = "any rank"
 	}

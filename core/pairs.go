@@ -260,11 +260,3 @@ func (p *Process) finalizeIfUnused(caller Caller) error {
 	}
 	return p.finalizeLocked(caller)
 }
-
-// label returns the number by which the program knows a rank.
-func (c *Comm) label(rank int) int {
-	if c.labels == nil || rank == NullRank {
-		return rank
-	}
-	return c.labels[rank]
-}

@@ -125,9 +125,9 @@ func (w *Window) nameWith(numbers numbering, details ...string) string {
 		name, details = "a "+name, append([]string{id}, details...)
 	}
 	if len(details) == 0 {
-		return name + rankName(n.peerAs(numbers))
+		return name + nameRank(n.peerAs(numbers))
 	}
-	return fmt.Sprintf("%s%s (%s)", name, rankName(n.peerAs(numbers)), strings.Join(details, ", "))
+	return fmt.Sprintf("%s%s (%s)", name, nameRank(n.peerAs(numbers)), strings.Join(details, ", "))
 }
 
 // lock takes the link's lock, unless the window can no longer be used.
