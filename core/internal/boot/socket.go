@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
 )
 
@@ -133,14 +134,11 @@ func (r *rightsReader) Read(buffer []byte) (count int, err error) {
 	if err = cmp.Or(waitErr, err); err != nil {
 		return 0, err
 	}
-	if messages, _ := unix.ParseSocketControlMessage(control[:length]); len(messages) == 1 {
-		fds, _ := unix.ParseUnixRights(&messages[0])
-		for _, fd := range fds {
-			if r.fd == noDescriptor {
-				r.fd = fd
-			} else {
-				_ = unix.Close(fd)
-			}
+	for _, fd := range proc.Descriptors(control[:length]) {
+		if r.fd == noDescriptor {
+			r.fd = fd
+		} else {
+			_ = unix.Close(fd)
 		}
 	}
 	if count == 0 {

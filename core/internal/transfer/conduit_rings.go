@@ -89,8 +89,8 @@ func (r *ringConduit) Advance(Caller) bool {
 	case moved || !busy:
 		r.stalledAt = 0
 	case r.stalledAt == 0:
-		r.stalledAt, r.patience = now(), insistAfter
-	case now()-r.stalledAt > r.patience:
+		r.stalledAt, r.patience = Now(), insistAfter
+	case Now()-r.stalledAt > r.patience:
 		r.pair().PeerBell().Insist()
 		r.patience *= 2
 	}

@@ -30,15 +30,15 @@ func (e *Endpoint) help() {
 	hurryUntil := time.Duration(0)
 	for !e.closing.Load() {
 		round := helperRound
-		if now() < hurryUntil {
+		if Now() < hurryUntil {
 			round = networkRound
 		}
 		nudged := e.bell.AwaitNudge(round)
 		rings, wires := e.helpRings(nudged), e.helpWires(nudged)
 		if wires.more && (nudged || wires.moved || wires.fetches) {
-			hurryUntil = now() + helperRound
+			hurryUntil = Now() + helperRound
 		}
-		for movedAt := now(); (rings.more || wires.more && wires.moved) && now()-movedAt < helperPatience && !e.closing.Load(); {
+		for movedAt := Now(); (rings.more || wires.more && wires.moved) && Now()-movedAt < helperPatience && !e.closing.Load(); {
 			if rings.crowded {
 				ring.Yield()
 			} else { // a yield would give the core to its computing owner for milliseconds
@@ -46,7 +46,7 @@ func (e *Endpoint) help() {
 			}
 			again := e.helpWires(true)
 			if wires.more = again.more; e.helpRings(true).moved || again.moved {
-				movedAt = now()
+				movedAt = Now()
 			}
 		}
 	}

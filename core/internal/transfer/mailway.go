@@ -193,10 +193,10 @@ func (m *Mailway) Press(awaited, moved bool) {
 	}
 	switch {
 	case m.stalledAt == 0:
-		if m.stalledAt, m.patience = now(), nudgeAfter; m.letters.Relayed != nil {
+		if m.stalledAt, m.patience = Now(), nudgeAfter; m.letters.Relayed != nil {
 			m.patience = pokeAfter
 		}
-	case m.patience < helperRound && now()-m.stalledAt > m.patience:
+	case m.patience < helperRound && Now()-m.stalledAt > m.patience:
 		m.wakePeer(m.patience > nudgeAttendedAfter)
 		m.patience *= 2
 	}

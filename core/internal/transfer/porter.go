@@ -61,7 +61,7 @@ func hasten() {
 }
 
 func (e *Endpoint) lingers(since, limit time.Duration) bool {
-	return now()-since < limit && !e.lodge.crowded.Load() && !e.bell.Attended()
+	return Now()-since < limit && !e.lodge.crowded.Load() && !e.bell.Attended()
 }
 
 func (e *Endpoint) serveRings(stop *atomic.Bool) {
@@ -69,7 +69,7 @@ func (e *Endpoint) serveRings(stop *atomic.Bool) {
 		switch {
 		case e.bell.TakeSummons():
 			if e.turnRings() {
-				servedAt = now()
+				servedAt = Now()
 			}
 		case e.lingers(servedAt, ringLinger):
 			ring.Pause()
@@ -93,11 +93,11 @@ type round struct {
 func (e *Endpoint) serveWires(stop *atomic.Bool, alarm int) {
 	r := round{watched: []unix.PollFd{{Fd: int32(alarm), Events: unix.POLLIN}}}
 	var rest, servedAt time.Duration
-	activeAt, due := now(), false
+	activeAt, due := Now(), false
 	for !stop.Load() {
 		r.visit(e.hub.Wires(), e.bell.Polls())
 		if r.served {
-			servedAt, rest = now(), 0
+			servedAt, rest = Now(), 0
 			activeAt = servedAt
 		}
 		if e.lingers(servedAt, wireLinger) {
@@ -105,7 +105,7 @@ func (e *Endpoint) serveWires(stop *atomic.Bool, alarm int) {
 		}
 		limit := Forever
 		if r.longest != Forever {
-			limit = min(max((now()-activeAt)/napsPerSilence, firstRest), r.longest)
+			limit = min(max((Now()-activeAt)/napsPerSilence, firstRest), r.longest)
 		}
 		if r.shared || r.missed {
 			rest = min(max(2*rest, firstRest), longestRest)
@@ -116,7 +116,7 @@ func (e *Endpoint) serveWires(stop *atomic.Bool, alarm int) {
 		}
 		if r.sleep(limit); r.watched[0].Revents != 0 {
 			e.hub.Alarm.Silence()
-			activeAt, due = now(), true
+			activeAt, due = Now(), true
 		}
 	}
 }

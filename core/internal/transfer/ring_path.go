@@ -114,10 +114,10 @@ func (l *ringPath) Advance(Caller) bool {
 
 func (l *ringPath) askForHelp() {
 	if l.stalledAt == 0 {
-		l.stalledAt = now()
+		l.stalledAt = Now()
 		return
 	}
-	stalled, bell := now()-l.stalledAt, l.state.Ring.PeerBell()
+	stalled, bell := Now()-l.stalledAt, l.state.Ring.PeerBell()
 	if stalled > nudgeAttendedAfter || stalled > nudgeAfter && !bell.Attended() {
 		bell.Nudge()
 		l.stalledAt += stalled

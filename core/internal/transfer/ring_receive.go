@@ -62,9 +62,9 @@ func (l *ringPath) answer(frame *ring.Frame) bool {
 	case s.Ring.PeerBell().Attended(): // two cores that copy through the ring beat one that reads
 		s.Ring.Reply(ring.SendThis)
 	case l.announcedAt == 0:
-		l.announcedAt = now()
+		l.announcedAt = Now()
 		return false
-	case now()-l.announcedAt < senderGrace:
+	case Now()-l.announcedAt < senderGrace:
 		return false
 	default:
 		l.read(w, remote)

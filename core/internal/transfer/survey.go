@@ -81,10 +81,10 @@ func Survey(patience time.Duration) (waits []live.Wait, others map[live.Activity
 	}
 	openSurvey.Store(s)
 	direct.DeclineTests(true)
-	began := now()
+	began := Now()
 	time.Sleep(leastSurvey)
 	for t, mark := range marks {
-		for mark.Inside() && t.Mark() == mark && s.answer(t) == nil && now()-began < patience {
+		for mark.Inside() && t.Mark() == mark && s.answer(t) == nil && Now()-began < patience {
 			time.Sleep(surveyStep)
 		}
 	}
@@ -116,12 +116,12 @@ var timing struct {
 func TimeWaits(length time.Duration) {
 	timing.Lock()
 	defer timing.Unlock()
-	timing.until = max(timing.until, now()+length)
+	timing.until = max(timing.until, Now()+length)
 	direct.TimeWaits(true)
 	time.AfterFunc(length, func() {
 		timing.Lock()
 		defer timing.Unlock()
-		direct.TimeWaits(now() < timing.until)
+		direct.TimeWaits(Now() < timing.until)
 	})
 }
 

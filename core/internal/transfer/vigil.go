@@ -26,7 +26,7 @@ type Vigil struct {
 
 // BeginVigil is for a wait that does not use Await. End must follow.
 func BeginVigil(c Caller) Vigil {
-	t := now()
+	t := Now()
 	v := Vigil{caller: c, start: t, movedAt: t}
 	if direct.Timed() {
 		v.time()
@@ -71,7 +71,7 @@ func (v *Vigil) afterPoll(t time.Duration, moved, othersMoved bool, describe Des
 }
 
 // Stalled follows each poll of such a wait that has found nothing.
-func (v *Vigil) Stalled(describe Describer) { v.afterPoll(now(), false, false, describe) }
+func (v *Vigil) Stalled(describe Describer) { v.afterPoll(Now(), false, false, describe) }
 
 // End stops the timing.
 func (v *Vigil) End() {

@@ -36,11 +36,8 @@ var (
 
 var origin = time.Now()
 
-// now is monotonic, and never 0.
-func now() time.Duration { return time.Since(origin) + 1 }
-
-// Now is the clock of waits.
-func Now() time.Duration { return now() }
+// Now is the clock of waits. It is monotonic, and never 0.
+func Now() time.Duration { return time.Since(origin) + 1 }
 
 // Goal is something to wait for.
 type Goal interface {
@@ -74,7 +71,7 @@ func (e *Endpoint) Try(c Caller, crowded bool, goal Goal, describe Describer) (b
 	if s := openSurvey.Load(); s != nil && describe != nil {
 		s.takeTest(c, describe)
 	}
-	t := now()
+	t := Now()
 	idleToo := t-time.Duration(e.triedIdleAt.Load()) >= idleRound
 	if idleToo {
 		e.triedIdleAt.Store(int64(t))
@@ -109,7 +106,7 @@ func (e *Endpoint) keepPolling(c Caller, limit time.Duration, crowded bool, goal
 		if progress == direct.Finished || err != nil {
 			return err
 		}
-		t := now()
+		t := Now()
 		idleToo := t-max(movedAt, sweptAt) >= yieldAfter || t-movedAt >= sleepAfter
 		if idleToo {
 			sweptAt = t

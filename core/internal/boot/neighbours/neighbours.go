@@ -118,11 +118,7 @@ func (m *Meeting) Receive() (gift int, received bool) {
 		if err != nil {
 			return -1, false
 		}
-		messages, _ := unix.ParseSocketControlMessage(control[:length])
-		if len(messages) == 0 {
-			return -1, false
-		}
-		gifts, _ := unix.ParseUnixRights(&messages[0])
+		gifts := proc.Descriptors(control[:length])
 		if len(gifts) == 0 {
 			return -1, false
 		}

@@ -14,3 +14,11 @@ func SameUser(socket int) (pid int, same bool) {
 	}
 	return int(peer.Pid), int(peer.Uid) == os.Geteuid()
 }
+
+// Descriptors returns those that came with a message on a Unix socket, given its control data.
+func Descriptors(control []byte) (fds []int) {
+	if messages, _ := unix.ParseSocketControlMessage(control); len(messages) > 0 {
+		fds, _ = unix.ParseUnixRights(&messages[0])
+	}
+	return fds
+}

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
 )
 
@@ -72,10 +73,7 @@ func (d *door) accept() (*net.UnixConn, error) {
 		if err != nil {
 			return nil, err
 		}
-		var fds []int
-		if messages, _ := unix.ParseSocketControlMessage(control[:length]); len(messages) == 1 {
-			fds, _ = unix.ParseUnixRights(&messages[0])
-		}
+		fds := proc.Descriptors(control[:length])
 		if len(fds) == 0 && flags&unix.MSG_CTRUNC != 0 {
 			return nil, unix.EMFILE
 		}

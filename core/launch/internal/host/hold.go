@@ -81,8 +81,8 @@ func (h *Host) acceptHolds(listener *net.UnixListener) {
 			})
 			return
 		}
-		if peer, err := credentials(conn); err == nil && int(peer.Uid) == os.Geteuid() {
-			h.post(func() { h.hold(conn, int(peer.Pid)) })
+		if pid, ours := sameUser(conn); ours {
+			h.post(func() { h.hold(conn, pid) })
 		} else {
 			_ = conn.Close()
 		}

@@ -5,7 +5,6 @@ import (
 	"crypto/subtle"
 	"errors"
 	"net"
-	"os"
 	"slices"
 	"sync"
 	"time"
@@ -95,27 +94,21 @@ func (s *server) accept(next func() (*net.UnixConn, error)) {
 			})
 			return
 		}
-		peer, err := credentials(conn)
-		if err != nil || int(peer.Uid) != os.Geteuid() {
+		pid, ours := sameUser(conn)
+		if !ours {
 			_ = conn.Close()
 			continue
 		}
 		s.dropStranger(maxStrangers)
-		s.register(&member{conn: conn, pid: int(peer.Pid), arrived: time.Now(), outbox: queue.New[[]byte]()})
+		s.register(&member{conn: conn, pid: pid, arrived: time.Now(), outbox: queue.New[[]byte]()})
 	}
 }
 
-func credentials(conn *net.UnixConn) (peer *unix.Ucred, err error) {
-	raw, err := conn.SyscallConn()
-	if err != nil {
-		return nil, err
+func sameUser(conn *net.UnixConn) (pid int, same bool) {
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { pid, same = proc.SameUser(int(fd)) }) // a closed socket is nobody's
 	}
-	if controlErr := raw.Control(func(fd uintptr) {
-		peer, err = unix.GetsockoptUcred(int(fd), unix.SOL_SOCKET, unix.SO_PEERCRED)
-	}); controlErr != nil {
-		return nil, controlErr
-	}
-	return peer, err
+	return pid, same
 }
 
 // dropStranger makes room if there are at least that many strangers, and reports whether there were.
