@@ -134,8 +134,8 @@ def test_a_function_runs_on_ranks_there(run, machine):
 def test_the_bindings_tests_pass_with_that_python(run, machine):
     python, variables = machine.folder / "bin/python", {"PYTHONPATH": None}
     run(python, "-m", "pip", "install", "pytest", "hypothesis", env=variables, timeout=600)
-    # These need an MPI or a type checker.
-    left_out = (f"--ignore=tests/python/test_python_{x}.py" for x in ("mpi4py", "package"))
+    need_more = ("mpi4py", "package", "run_callers")  # an MPI, a type checker, Jupyter
+    left_out = (f"--ignore=tests/python/test_python_{name}.py" for name in need_more)
     variables |= {"PATH": f"{python.parent}:{os.environ['PATH']}"}
     choice = ("tests/python", *left_out, "-m", "patient and not slow", "-p", "no:cacheprovider")
     run(python, "-m", "pytest", "-q", *choice, env=variables, cwd=ROOT, timeout=1800)
