@@ -130,7 +130,7 @@ def test_soname_and_dependencies(run, prefix):
 def test_exports_are_the_header_and_the_fortran_shim(run, prefix):
     symbols = run("nm", "-D", "--defined-only", prefix / "lib/libpmr.so.1").stdout
     exported = set(re.findall(r"^\w+ [^A] ([^@\n]+)", symbols, re.MULTILINE))
-    header = run("cc", "-E", prefix / "include/pmr_pairs.h").stdout  # with pmr.h
+    header = run("cc", "-E", prefix / "include/pmr_tool.h").stdout  # with pmr.h and pmr_pairs.h
     declared = set(re.findall(r"^(?!typedef)\w.*\b(pmr_\w+)\(", header, re.MULTILINE))
     shim = {name for name in exported if name.startswith("pmr_fortran_")}
     assert shim
