@@ -147,6 +147,7 @@ CHANGES = (
     Change(r"^(python3 -m venv .*&& )?\. \S*venv/bin/activate", "true", "tests/packaging"),
     Change(r"^pip (install|wheel) .*", "true", "tests/packaging/test_pip_install.py"),
     Change(r"^python tests/testbeds/guest.py.*", "true", "tests/network/test_verbs.py"),
+    Change(r"^cmake .*build/arm64.*", "true", "tests/packaging/test_cross_compile.py"),
     Change(r"^python tests/testbeds/", 'python "$CHECKOUT"/tests/testbeds/'),
     Change(r"^cmake -B asan", r'\g<0> -S "$CHECKOUT"'),
     Change(
