@@ -21,6 +21,11 @@ CASE(late_for_a_barrier) {
   OK(pmr_barrier(world));
 }
 
+CASE(barrier_against_receive) {
+  OK(pmr_barrier(world));
+  OK(rank == 0 ? pmr_recv(world, bytes, 8, 1, 7, NULL) : pmr_barrier(world));
+}
+
 BARE_CASE(late_for_init) {
   if (strcmp(getenv("PMR_RANK"), "1") == 0) stay();
   join();

@@ -1,6 +1,7 @@
 """`pmr stacks`, on jobs that were started with no flag."""
 
 import contextlib
+import json
 import os
 import re
 import shutil
@@ -8,6 +9,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -183,15 +185,36 @@ def test_jobs_are_found_and_listed(run, start, compile_c):
         assert f'you have no job "{wrong}"' in run(*pmr, "stacks", wrong, check=False).stderr
 
 
+def sockets(job):
+    return set(re.findall(rf"@pmr-live/\d+/{job.pid}/\S+", Path("/proc/net/unix").read_text()))
+
+
 def question(name):
     """What a socket of the job answers to this process."""
     with socket.socket(socket.AF_UNIX) as asker:
         asker.settimeout(30)
         asker.connect(b"\0" + name[1:].encode())
         with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-            asker.sendall(b'{"Patience": 10000000000}')
+            asker.sendall(b'{"Waits": true, "Patience": 10000000000}')
             return asker.recv(1 << 16)
     return b""
+
+
+@once
+@pytest.mark.slow
+def test_a_collectives_inquiries_do_not_hide_a_deadlock(stuck, stacks):
+    job = stuck(2, "barrier_against_receive", env=TCP)
+    stacks(job, DEADLOCK, "with tag 7")
+    (launcher,) = (name for name in sockets(job) if "/-1/" in name)
+
+    def last_moves():
+        ranks = json.loads(question(launcher))["Ranks"]
+        return [w["Lasted"] - w["Still"] for rank in ranks for w in rank["Report"]["Waits"]]
+
+    time.sleep(1)
+    before = last_moves()
+    time.sleep(2.5)  # the longest pause between inquiries is 2 s
+    assert last_moves() == before
 
 
 @once
@@ -199,7 +222,7 @@ def question(name):
 def test_only_the_jobs_user_can_ask(run, stuck, stacks):
     job, nobody = stuck(2, "ring"), 65534
     stacks(job, DEADLOCK)
-    names = set(re.findall(rf"@pmr-live/0/{job.pid}/\S+", Path("/proc/net/unix").read_text()))
+    names = sockets(job)
     assert len(names) == 3
     assert all(b'"Ranks"' in question(name) for name in names)
 

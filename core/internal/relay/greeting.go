@@ -2,6 +2,7 @@ package relay
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"pmr/core/internal/control"
 	"pmr/core/internal/provider"
@@ -62,6 +63,11 @@ func (w *Wire) post(add func(*mail)) {
 // HasMail reports whether the wire should be advanced soon, though it may be idle. It needs no lock.
 func (w *Wire) HasMail() bool { return w.hasMail.Load() }
 
+var chatter atomic.Uint64
+
+// Chatter counts the control plane's letters that have entered or left a wire. They move it, but none of the program's data.
+func Chatter() uint64 { return chatter.Load() }
+
 func (w *Wire) readMail() {
 	w.mailMu.Lock()
 	m := w.mail
@@ -73,6 +79,7 @@ func (w *Wire) readMail() {
 			w.answer(g)
 		}
 	}
+	chatter.Add(uint64(len(m.letters)))
 	for _, letter := range m.letters {
 		if !w.ended && !w.ending {
 			copy(w.out.reserve(&header{kind: letterRecord, bytes: uint64(len(letter))}), letter)

@@ -103,6 +103,7 @@ func (w *Wire) handle(h *header, payload []byte) bool {
 	case openRecord:
 		return w.takeOpen(h.channel, decodeKey(payload).Mirror())
 	case letterRecord:
+		chatter.Add(1)
 		w.hub.node.Inject(w.peer, payload)
 		return true
 	case endRecord:

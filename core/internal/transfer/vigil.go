@@ -5,6 +5,7 @@ import (
 
 	"pmr/core/internal/direct"
 	"pmr/core/internal/live"
+	"pmr/core/internal/relay"
 	"pmr/core/internal/ring"
 )
 
@@ -19,6 +20,7 @@ func Saying(text string) Describer { return func(Caller) live.Wait { return live
 type Vigil struct {
 	caller         Caller
 	start, movedAt time.Duration
+	chatter        uint64 // as of the last poll
 	answered       *survey
 	clock          *direct.WaitClock // nil until the wait is timed
 	polledAt       uint64            // in ticks: a poll that moves something is work, and no waiting
@@ -27,7 +29,7 @@ type Vigil struct {
 // BeginVigil is for a wait that does not use Await. End must follow.
 func BeginVigil(c Caller) Vigil {
 	t := Now()
-	v := Vigil{caller: c, start: t, movedAt: t}
+	v := Vigil{caller: c, start: t, movedAt: t, chatter: relay.Chatter()}
 	if direct.Timed() {
 		v.time()
 	}
@@ -54,9 +56,12 @@ func (v *Vigil) beforePoll() {
 
 // afterPoll times a long wait unasked, so that none is missed while it sleeps.
 func (v *Vigil) afterPoll(t time.Duration, moved, othersMoved bool, describe Describer) {
-	if moved {
+	// Ranks that are stuck in a collective keep inquiring of each other, which must not hide their deadlock.
+	chatter := relay.Chatter()
+	if moved && chatter == v.chatter {
 		v.movedAt = t
 	}
+	v.chatter = chatter
 	if moved || othersMoved {
 		v.End()
 	} else if direct.Timed() || t-v.movedAt >= sleepAfter {
