@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// stillTime is how long a wait must have stood to count as stuck. It outlasts the skew of the ranks' answers.
+	// stillTime is how long a wait must have stood to count as stuck.
 	stillTime = 300 * time.Millisecond
 	// shownAlike is how many groups are shown of those that differ only in the ranks that they name.
 	shownAlike = 4
@@ -21,18 +21,36 @@ const (
 
 // Stacks says what each rank waits for, and where those waits lead. Unless all is set, it abridges.
 func (j *Job) Stacks(all bool) (string, error) {
-	question := live.Question{Waits: true}
-	ranks, err := j.ask(question)
+	ranks, err := j.look()
 	var earlier []live.Rank
 	if err == nil && slices.ContainsFunc(ranks, hasYoungWait) {
 		time.Sleep(stillTime)
 		earlier = ranks
-		ranks, err = j.ask(question)
+		ranks, err = j.look()
 	}
 	if err != nil {
 		return "", err
 	}
 	return j.title(ranks) + "\n\n" + explain(earlier, ranks, all), nil
+}
+
+func (j *Job) look() ([]live.Rank, error) {
+	began := time.Now()
+	ranks, err := j.ask(live.Question{Waits: true})
+	discountSkew(ranks, time.Since(began))
+	return ranks, err
+}
+
+// discountSkew leaves standing only the waits that stood when the look began. Ranks answer at different
+// times, and two waits that followed each other would else seem a cycle.
+func discountSkew(ranks []live.Rank, skew time.Duration) {
+	for _, rank := range ranks {
+		for i := range rank.Report.Waits {
+			if wait := &rank.Report.Waits[i]; wait.Still < skew {
+				wait.Still = 0
+			}
+		}
+	}
 }
 
 func hasYoungWait(rank live.Rank) bool {

@@ -55,6 +55,16 @@ func TestVerdicts(t *testing.T) {
 	}
 }
 
+func TestWaitsThatMayHaveFollowedEachOtherAreNoDeadlock(t *testing.T) {
+	for skew, want := range map[time.Duration]string{900 * time.Millisecond: "Deadlock", 2 * time.Second: "No rank is stuck"} {
+		ranks := jobOf(waits{waitFor(1)}, waits{waitFor(0)})
+		discountSkew(ranks, skew)
+		if got := verdict(nil, ranks)[0]; !strings.HasPrefix(got, want) {
+			t.Errorf("answers within %v: %s", skew, got)
+		}
+	}
+}
+
 func TestPollingRankIsStuckOnlyIfItSendsNothing(t *testing.T) {
 	look := func(messages uint64) []live.Rank {
 		ranks := jobOf(waits{{Ranks: live.RanksOf(1), Polls: true}}, waits{waitFor(0)})

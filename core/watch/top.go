@@ -35,10 +35,8 @@ func (j *Job) Top(out *os.File, interval time.Duration, count int) error {
 	if err != nil {
 		return err
 	}
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
 	for shown := 0; count == 0 || shown < count; shown++ {
-		<-ticker.C
+		time.Sleep(interval) // after a late answer, a ticker would leave the next table only a moment
 		ranks, err := j.ask(question)
 		if errors.Is(err, errEnded) {
 			_, err = fmt.Fprintf(out, "job %s has ended\n", j.ID)
