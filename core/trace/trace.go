@@ -91,7 +91,7 @@ func (r *Recorder) Notice() string {
 	if o == nil {
 		return ""
 	}
-	text := fmt.Sprintf("wrote the trace %s: %s in %s, of a limit of %s", r.path, words.Counted(o.Kept, "call"),
+	text := fmt.Sprintf("wrote the trace %s: %s in %s, of a limit of %s", words.Plain(r.path), words.Counted(o.Kept, "call"),
 		words.Bytes(uint64(o.Bytes)), words.Bytes(uint64(o.Limit)))
 	if o.Dropped == 0 {
 		return text + "; none was dropped"

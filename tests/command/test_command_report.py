@@ -1,6 +1,7 @@
 """`pmr report` on a stored profile. Package core/report tests what it says."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,6 +45,14 @@ def test_page(report, tmp_path, words, page):
     assert not any(word in html for word in ("src=", "href=", "url(", "@import", "<script"))
 
 
+def test_a_folders_page_lies_beside_it_and_its_name_stays_text(report, run, tmp_path):
+    folder = "records\x1b[2J"
+    settings = {"PMR_TOOLS": "profile", "PMR_RECORDS": tmp_path / folder}
+    run(sys.executable, "-c", "import pmr; pmr.init()", env=settings)
+    assert report(f"{folder}/", "--html").stderr == "pmr report: wrote records\\x1b[2J.html\n"
+    assert (tmp_path / f"{folder}.html").exists()
+
+
 @pytest.mark.parametrize(
     ("words", "status", "complaint"),
     [
@@ -57,6 +66,8 @@ def test_page(report, tmp_path, words, page):
         ("/dev/zero", 1, "it is not a profile"),
         ("job.json --html job.json", 1, "job.json is a profile, which the page would replace"),
         ("job.json --html none/page.html", 1, "there is no folder none"),
+        ("none\x1b[2J --trace new", 1, r"none\x1b[2J: no such file"),
+        ("job.json --json=", 1, "the name is empty"),
         ("job.json --trace new", 1, "--trace takes a folder"),
     ],
 )

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"pmr/core/internal/words"
 	"pmr/core/launch"
 )
 
@@ -38,7 +39,7 @@ func main() {
 		message, status = failure.Message, failure.Status
 	}
 	if message != "" {
-		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), message)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", command.CommandPath(), words.PlainLines(message))
 	}
 	os.Exit(status)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"pmr/core/internal/words"
 	"pmr/core/profile"
 	"pmr/core/records"
 	"pmr/core/report"
@@ -43,7 +44,8 @@ func (f *pageFlag) split(args []string) (profile, page string, err error) {
 	case len(args) != 1:
 		return "", "", errors.New("give one profile, as `pmr run --profile FILE` writes it")
 	case f.path == noPage:
-		return args[0], strings.TrimSuffix(args[0], filepath.Ext(args[0])) + ".html", nil
+		name := filepath.Clean(args[0]) // a shell completes a folder with a slash
+		return args[0], strings.TrimSuffix(name, filepath.Ext(name)) + ".html", nil
 	case f.given && f.path == "":
 		return "", "", errors.New("--html= needs a file's name, or - for the standard output")
 	}
@@ -82,7 +84,7 @@ func reportCommand() *cobra.Command {
 			profile, err := loadProfile(path)
 			switch {
 			case err != nil:
-			case json != "":
+			case command.Flags().Changed("json"):
 				err = writeFile(json, profile.Write)
 			case page == "":
 				_, err = os.Stdout.WriteString(profile.Text(top))
@@ -90,7 +92,7 @@ func reportCommand() *cobra.Command {
 				_, err = os.Stdout.WriteString(profile.Page(top))
 			default:
 				if err = writePage(page, profile.Page(top)); err == nil {
-					fmt.Fprintf(os.Stderr, "%s: wrote %s\n", command.CommandPath(), page)
+					fmt.Fprintf(os.Stderr, "%s: wrote %s\n", command.CommandPath(), words.Plain(page))
 				}
 			}
 			return failed(err)

@@ -9,10 +9,15 @@ import (
 )
 
 // Plain spells out whatever a terminal would obey, or would reorder a line for.
-func Plain(text string) string {
+func Plain(text string) string { return spell(text, "") }
+
+// PlainLines is Plain for a message that has a layout of its own.
+func PlainLines(text string) string { return spell(text, "\n\t") }
+
+func spell(text, spared string) string {
 	var out strings.Builder
 	for _, r := range text {
-		if unicode.IsGraphic(r) {
+		if unicode.IsGraphic(r) || strings.ContainsRune(spared, r) {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
