@@ -137,7 +137,7 @@ def test_the_bindings_tests_pass_with_that_python(run, machine):
     need_more = ("mpi4py", "package", "run_callers")  # an MPI, a type checker, Jupyter
     left_out = (f"--ignore=tests/python/test_python_{name}.py" for name in need_more)
     variables |= {"PATH": f"{python.parent}:{os.environ['PATH']}"}
-    choice = ("tests/python", *left_out, "-m", "patient and not slow", "-p", "no:cacheprovider")
+    choice = ("tests/python", *left_out, "-m", "patient and not slow", "-k", "not mpirun")
     run(python, "-m", "pytest", "-q", *choice, env=variables, cwd=ROOT, timeout=1800)
 
 

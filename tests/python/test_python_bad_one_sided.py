@@ -151,7 +151,7 @@ def check_values_that_do_not_fit(comm):
     with comm.heap(1 << 16) as heap:
         for dtype, misfits, strangers in [
             ("i1", [128, -129, [1, 300], 1.5, np.int64(200), np.nan], ["1", 1j, None]),
-            ("i4", [2**31, np.int64(-(2**31) - 1), np.array(2**40)], [np.timedelta64(1)]),
+            ("i4", [2**31, np.int64(-(2**31) - 1), np.array(2**40)], [np.timedelta64(1, "s")]),
             ("u4", [-1, 2**32, np.int8(-1)], []),
             ("i8", [2**63, np.uint64(2**63), 2.0**63, [-1, 2**63], 10**5000, np.inf], [{}]),
             ("u8", [-1, 2**64, np.int64(-1), 0.5], []),
