@@ -4,7 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
+
+	"pmr/core/internal/words"
 )
 
 // An error spells out this many, so that its remedy still fits in a message.
@@ -35,10 +36,7 @@ func enumerate(items []string, most int) string {
 	if len(items) > most {
 		items = append(items[:most:most], fmt.Sprintf("%d more", len(items)-most))
 	}
-	if last := len(items) - 1; last > 0 {
-		return strings.Join(items[:last], ", ") + " and " + items[last]
-	}
-	return strings.Join(items, "")
+	return words.List(items)
 }
 
 // nameSize words a send's length, or a receive's room.

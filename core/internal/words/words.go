@@ -115,8 +115,13 @@ func Ranks(ranks []int) string {
 	if len(ranks) > 0 {
 		parts = append(parts, Count(uint64(len(ranks)))+" more")
 	}
-	if last := len(parts) - 1; last > 0 {
-		return "ranks " + strings.Join(parts[:last], ", ") + " and " + parts[last]
+	return "ranks " + List(parts)
+}
+
+// List gives "a", "a and b" or "a, b and c".
+func List(items []string) string {
+	if last := len(items) - 1; last > 0 {
+		return strings.Join(items[:last], ", ") + " and " + items[last]
 	}
-	return "ranks " + strings.Join(parts, "")
+	return strings.Join(items, "")
 }
