@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"pmr/core/internal/boot"
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/proc"
 )
 
 func init() { maps.Copy(programs, survivorPrograms) }

@@ -17,8 +17,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/live"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/words"
 )
 

@@ -14,9 +14,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"pmr/core/internal/boot/pmix"
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/control/gate"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/provider/ofi"
 	"pmr/core/internal/provider/verbs"
 	"pmr/core/internal/settings"

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/cpu"
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 )
 
 // Each probe returns why a mechanism is missing here, or nil.

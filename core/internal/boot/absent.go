@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/proc"
 )
 
 // If a rank ends without joining, other launchers let the rest wait in their fence for ever.

@@ -8,9 +8,9 @@ import (
 
 	"pmr/core/internal/boot/hostmpi"
 	"pmr/core/internal/boot/neighbours"
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/control/gate"
 	"pmr/core/internal/offheap"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/settings"
 )
 

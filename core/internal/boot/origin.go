@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"pmr/core/internal/boot/pmi1"
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/settings"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/proc"
 )
 
 // socket is a connection to the launcher. It does without package net, which is slow to load.

@@ -4,7 +4,7 @@ import (
 	"os"
 	"slices"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/settings"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 )
 
 // Peer is another process, or this one.

@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 )
 
 // maxStrangers bounds the sockets that have shown no secret. A rank shows its own at once.

@@ -5,7 +5,7 @@ package live
 import (
 	"time"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/traffic"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 )
 
 // A connection carries one question and its answer, as JSON. Both ends make sure that the other is the same user.

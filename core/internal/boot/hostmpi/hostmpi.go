@@ -8,7 +8,7 @@ import (
 	"path"
 	"strings"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 )
 
 // State describes an MPI. It is empty if the program has none.

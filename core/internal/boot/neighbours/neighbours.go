@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 )
 
 // Meeting joins the processes that gave one name. The first is their leader.

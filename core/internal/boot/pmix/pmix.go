@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/fault"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/settings"
 )
 

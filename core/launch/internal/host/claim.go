@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/proc"
 )
 
 // admit answers a process that has shown the secret and asks for a rank.

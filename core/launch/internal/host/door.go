@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/proc"
 )
 
 // door lets in ranks from other network namespaces, where the abstract address means nothing.

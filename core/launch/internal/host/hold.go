@@ -11,7 +11,7 @@ import (
 	"time"
 	"unicode"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 	"pmr/core/internal/settings"
 	"pmr/core/launch/internal/message"
 )

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
+	"pmr/core/internal/proc"
 	"pmr/core/launch/internal/message"
 	"pmr/core/launch/internal/output"
 	"pmr/core/launch/internal/queue"

@@ -4,8 +4,8 @@ import (
 	"math"
 	"time"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/proc"
 	"pmr/core/launch/internal/message"
 )
 

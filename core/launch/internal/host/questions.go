@@ -9,9 +9,9 @@ import (
 	"sync"
 	"time"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
 	"pmr/core/internal/live"
+	"pmr/core/internal/proc"
 	"pmr/core/launch/internal/message"
 )
 

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"pmr/core/internal/boot/proc"
 	"pmr/core/internal/boot/wire"
+	"pmr/core/internal/proc"
 	"pmr/core/launch/internal/message"
 	"pmr/core/launch/internal/queue"
 )
