@@ -151,6 +151,8 @@ func (c *Comm) messageBytes(algorithm collective.Algorithm, schedule collective.
 		near = ringBytes
 	}
 	switch spread, far := uintptr(schedule.Spread), wireBytes*uintptr(schedule.FarSpread); {
+	case spread == 1 && far == 0 && c.size == 2 && near == ringBytes: // no slice is rounded up, and fewer turns gain a tenth
+		return ring.MaxPayload, ring.MaxPayload
 	case spread != 0 && far != 0:
 		return min(near*spread, far), ring.MaxPayload
 	case spread != 0 || far != 0:

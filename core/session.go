@@ -21,6 +21,7 @@ import (
 	"pmr/core/internal/relay"
 	"pmr/core/internal/settings"
 	"pmr/core/internal/topology"
+	"pmr/core/internal/traffic"
 	"pmr/core/internal/transfer"
 )
 
@@ -65,6 +66,9 @@ func openSession(environ []string) (*session, error) {
 	var err error
 	if s.Settings, err = settings.Load(environ); err != nil {
 		return nil, err
+	}
+	if s.HasTools {
+		traffic.Want()
 	}
 	s.nearMisses = settings.NearMisses(environ)
 	if s.topology, err = topology.Load(s.Topology); err != nil {

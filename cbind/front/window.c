@@ -96,11 +96,11 @@ static inline int step_window(pmr_window *window, int op, size_t bytes, int *don
   return conclude(front_try(front_direct.window, window, (uintptr_t)op, bytes), CORE_WINDOW_STEP, window, op, bytes, done);
 }
 
-/* An entry declines a handle of another kind at once. */
 static inline int step_exchange(pmr_exchange *exchange, int op, int *done) {
-  long outcome = front_try(front_direct.exchange, exchange, (uintptr_t)op, 0);
-  if (outcome == CORE_DECLINED) outcome = front_try(front_direct.halo, exchange, (uintptr_t)op, 0);
-  if (outcome == CORE_DECLINED) {
+  long outcome;
+  if (!((uintptr_t)exchange & CORE_IS_PERSISTENT)) {
+    outcome = front_try((uintptr_t)exchange & CORE_IS_HALO ? front_direct.halo : front_direct.exchange, exchange, (uintptr_t)op, 0);
+  } else {
     float_mode mode = float_mode_enter();
     outcome = front_try(front_direct.persistent, exchange, (uintptr_t)op, 0);
     if (!float_mode_is_default(mode)) float_mode_set(mode);

@@ -22,6 +22,9 @@ typedef struct core_thread {
 enum { CORE_INIT, CORE_POST, CORE_POST_BYTES, CORE_TEST, CORE_WAIT, CORE_RUN };
 enum { CORE_DONE, CORE_DECLINED, CORE_STARTED, CORE_NOT_YET };
 
+/* These bits of a pmr_exchange say which direct entry takes it, as direct.NewHandle sets them. */
+enum { CORE_IS_HALO = 1 << 20, CORE_IS_PERSISTENT = 2 << 20 };
+
 /* As direct.Entries. All are NULL where the direct entry must not be used. */
 typedef long core_direct_entry(core_thread *, uintptr_t handle, uintptr_t first, uintptr_t second);
 typedef struct core_direct {

@@ -115,6 +115,7 @@ typedef struct pmr_traffic {
 } pmr_traffic;
 
 /* Sets count to the number of entries, and fills up to capacity of them, sorted by peer. The counts only grow.
+ * In a process with no tool, accesses to mapped memory count from the first such call on.
  * Any thread may call it, also before init and after finalize, but no signal handler. It takes microseconds.
  * entry_size is sizeof(pmr_traffic), so that the struct can grow; a field that the library lacks becomes 0. */
 int pmr_tool_traffic(pmr_traffic *entries, size_t entry_size, size_t capacity, size_t *count);

@@ -11,7 +11,7 @@ import (
 
 // aloneFrom is the size from which a box is a message of its own. If it is contiguous, it then takes
 // every short cut that a window has, and one more frame no longer matters.
-const aloneFrom = 4 << 10
+const aloneFrom = 8 << 10
 
 // Message is what one window carries.
 type Message struct {

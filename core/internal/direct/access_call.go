@@ -44,12 +44,15 @@ const OfArrays = 1 << 62
 func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 	t.cross()
 	h := (*Heap)(handle.find(HeapKind))
-	if h == nil || !h.is(handle) || h.Polled || h.Comm.failed() || t.Sheet == 0 {
+	if h == nil || !h.is(handle) || h.Polled || h.Comm.failed() {
 		return t.leave(Declined)
 	}
 	switch op {
 	case Put, Get, PutSignal:
-		return t.leave(h.move(t.Sheet, op, a))
+		if traffic.Wanted() {
+			return t.leave(h.counted(t.Sheet, op, a))
+		}
+		return t.leave(h.move(op, a))
 	case Quiet, Fence:
 		if atomic.LoadUint32(&h.Comm.Unsettled) != 0 {
 			return t.leave(Declined)
@@ -62,7 +65,10 @@ func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 		}
 		return t.leave(Done)
 	case Update:
-		return t.leave(h.update(t.Sheet, a))
+		if traffic.Wanted() {
+			return t.leave(h.counted(t.Sheet, op, a))
+		}
+		return t.leave(h.update(a))
 	case WaitUntil, TestUntil:
 		return t.leave(h.await(t, op, a))
 	}
@@ -75,7 +81,7 @@ func AccessCall(t *Thread, handle Handle, op AccessOp, a *Access) Outcome {
 func (t *Thread) drainStores() { atomic.AddUint32(&t.scratch, 0) }
 
 //go:nosplit
-func (h *Heap) move(sheet traffic.Sheet, op AccessOp, a *Access) Outcome {
+func (h *Heap) move(op AccessOp, a *Access) Outcome {
 	place, local, bytes := a.Place, a.Local, a.Bytes
 	if bytes == OfArrays {
 		var there, here Buffer
@@ -89,17 +95,15 @@ func (h *Heap) move(sheet traffic.Sheet, op AccessOp, a *Access) Outcome {
 	if to == 0 || local == 0 || bytes > longCopy {
 		return Declined
 	}
-	line := h.Share(uintptr(uint32(a.Rank))).Line
-	count := sheet.Puts(line)
 	switch op {
 	case Get:
-		to, from, count = from, to, sheet.Gets(line)
+		to, from = from, to
 	case PutSignal:
 		if signal = h.locate(a.Rank, a.Expected, 8); signal == 0 || signal%8 != 0 {
 			return Declined
 		}
 	}
-	if count.Add(bytes); bytes == 8 {
+	if bytes == 8 {
 		*(*[8]byte)(offheap.At(to)) = *(*[8]byte)(offheap.At(from))
 	} else {
 		offheap.Copy(to, from, bytes)
@@ -115,7 +119,7 @@ func (h *Heap) move(sheet traffic.Sheet, op AccessOp, a *Access) Outcome {
 }
 
 //go:nosplit
-func (h *Heap) update(sheet traffic.Sheet, a *Access) Outcome {
+func (h *Heap) update(a *Access) Outcome {
 	change := Atomic{Op: AtomicOp(a.How), Type: element.Type(a.Type)}
 	width := change.Width()
 	address := h.locate(a.Rank, a.Place, width)
@@ -125,10 +129,28 @@ func (h *Heap) update(sheet traffic.Sheet, a *Access) Outcome {
 	if old := change.Apply(address); a.Result != 0 {
 		StoreWord(a.Result, width, old)
 	}
-	if line := h.Share(uintptr(uint32(a.Rank))).Line; change.Op == Fetch {
-		sheet.Gets(line).Add(width)
+	return Done
+}
+
+// counted is move or update, and adds the access to the thread's sheet.
+//
+//go:nosplit
+func (h *Heap) counted(sheet traffic.Sheet, op AccessOp, a *Access) Outcome {
+	if sheet == 0 || op == Update && h.update(a) != Done || op != Update && h.move(op, a) != Done {
+		return Declined
+	}
+	line, bytes := h.Share(uintptr(uint32(a.Rank))).Line, a.Bytes
+	if op == Update {
+		bytes = element.Type(a.Type).Size()
+	} else if bytes == OfArrays {
+		var here Buffer
+		describeArray(a.Local, &here)
+		bytes = here.Bytes
+	}
+	if op == Get || op == Update && AtomicOp(a.How) == Fetch {
+		sheet.Gets(line).Add(bytes)
 	} else {
-		sheet.Puts(line).Add(width)
+		sheet.Puts(line).Add(bytes)
 	}
 	return Done
 }

@@ -66,8 +66,15 @@ func (e *Exchange) finish(t *Thread, op Op) Outcome {
 		unfinished = Started
 	}
 	for at := e.First; at != e.End; at += memberBytes {
-		if w := member(at).Window; w.Pending() && !w.Receives && !w.Complete {
+		w := member(at).Window
+		if w.Receives {
+			break
+		}
+		if w.Pending() && !w.Complete {
 			return unfinished
+		}
+		if op != Test {
+			w.Link.Ring.Anticipate(w.Bytes)
 		}
 	}
 	for at := e.First; at != e.End; at += memberBytes {

@@ -28,6 +28,11 @@ const (
 	OtherKind   // has no record
 )
 
+// A generation's lowest bits tell the C front which entry takes a pmr_exchange, as in core.h.
+const entryCount = 4
+
+func (k Kind) entry() uint64 { return [OtherKind + 1]uint64{HaloKind: 1, PersistentKind: 2}[k] }
+
 // SlotCount limits the handles that are alive at once.
 const SlotCount = 1 << 20
 
@@ -62,7 +67,7 @@ func NewHandle(kind Kind, record *Record) (Handle, error) {
 	} else {
 		return 0, fault.New(fault.System, "%d handles are in use, which is the limit; free some", SlotCount)
 	}
-	slots.generation++
+	slots.generation = slots.generation&^(entryCount-1) + entryCount + kind.entry()
 	handle := slots.generation*SlotCount | slot
 	if kind != OtherKind {
 		atomic.StoreUint64(&record.handle, handle)

@@ -36,7 +36,9 @@ func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 	case op == Post && w.Phase == Expecting:
 		w.Phase = Posted
 	case op == Post && w.Phase != Posted:
-		t.post(w)
+		if t.post(w); !w.Receives && w.Bytes <= ring.InlineBytes { // longer ones gain nothing here
+			w.Link.Ring.Anticipate(w.Bytes)
+		}
 	case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
 		w.Post(bytes)
 	case op == Test && w.Pending():

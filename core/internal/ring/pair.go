@@ -113,7 +113,7 @@ func (p *Pair) Reserve(bytes uintptr) uintptr {
 			return 0
 		}
 	}
-	if bytes <= inlineBytes {
+	if bytes <= InlineBytes {
 		return uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount].inline))
 	}
 	offset, after := p.place(p.sentBulk, bytes)
@@ -139,7 +139,7 @@ func (p *Pair) Anticipate(bytes uintptr) {
 		return
 	}
 	claimLines(uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount])), lineBytes)
-	if bytes > inlineBytes {
+	if bytes > InlineBytes {
 		offset, _ := p.place(p.sentBulk, bytes)
 		claimLines(uintptr(unsafe.Pointer(&p.out.bulk))+uintptr(offset), bytes)
 	}
@@ -200,7 +200,7 @@ func (p *Pair) Take(frame *Frame, to, bytes uintptr) {
 // inWords picks the payloads for which a call to copy them would cost more than the copying.
 //
 //go:nosplit
-func inWords(bytes uintptr) bool { return bytes <= inlineBytes && bytes%8 == 0 }
+func inWords(bytes uintptr) bool { return bytes <= InlineBytes && bytes%8 == 0 }
 
 //go:nosplit
 func copyWords(to, from, bytes uintptr) {
@@ -225,7 +225,7 @@ func (p *Pair) Peek() *Frame {
 //go:nosplit
 func (p *Pair) Payload(frame *Frame) uintptr {
 	bytes := frame.Shape.Bytes()
-	if bytes <= inlineBytes {
+	if bytes <= InlineBytes {
 		return uintptr(unsafe.Pointer(&frame.inline))
 	}
 	offset, _ := p.place(p.takenBulk, bytes)
@@ -236,7 +236,7 @@ func (p *Pair) Payload(frame *Frame) uintptr {
 //
 //go:nosplit
 func (p *Pair) Release(bytes uintptr) {
-	if bytes > inlineBytes {
+	if bytes > InlineBytes {
 		_, p.takenBulk = p.place(p.takenBulk, bytes)
 		offheap.Publish64(&p.out.takenBulk, p.takenBulk)
 	}

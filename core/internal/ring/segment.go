@@ -12,8 +12,8 @@ import (
 
 const (
 	slotCount = 64
-	// inlineBytes of payload share a cache line with the frame's sequence number.
-	inlineBytes = 40
+	// InlineBytes of payload share a cache line with the frame's sequence number.
+	InlineBytes = 40
 	lineBytes   = 64
 	// BulkBytes is the room for all longer payloads that are on their way.
 	BulkBytes = 256 << 10
@@ -82,7 +82,7 @@ type Frame struct {
 	Shape    Shape
 	Total    uint64 // a window's message in bytes, or a collective's count
 	Tag      uint64 // a window's opaque element type, or a collective's signature
-	inline   [inlineBytes]byte
+	inline   [InlineBytes]byte
 	_        [lineBytes]byte // processors fetch lines in pairs
 }
 

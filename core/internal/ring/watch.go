@@ -37,7 +37,7 @@ func (w *Watchlist) Add(p *Pair, bytes uintptr) {
 	peer, entry := p.peer(), &w.entries[count]
 	w.count++
 	entry.slot, entry.bytes = uintptr(unsafe.Pointer(&peer.slots[p.takenFrames%slotCount])), 0
-	if bytes > inlineBytes && bytes <= watchedBytes {
+	if bytes > InlineBytes && bytes <= watchedBytes {
 		offset, _ := p.place(p.takenBulk, bytes)
 		entry.payload, entry.bytes = uintptr(unsafe.Pointer(&peer.bulk))+uintptr(offset), bytes
 	}

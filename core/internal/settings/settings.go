@@ -21,6 +21,8 @@ type Settings struct {
 	SIMD   bool
 	Debug  bool
 
+	HasTools bool
+
 	MessagePool   uintptr // bytes for tagged messages that nobody has asked for yet
 	HeapAllocator string  // "auto", "buddy" or "ptmalloc"
 

@@ -27,6 +27,16 @@ func (c *Count) read() (messages, bytes uint64) {
 	return atomic.LoadUint64(&c.messages), atomic.LoadUint64(&c.bytes)
 }
 
+var wanted uint32
+
+// Want has the sheets filled from now on. Until then they are not, since that adds a tenth to a short access.
+func Want() { atomic.StoreUint32(&wanted, 1) }
+
+// Wanted reports whether they are.
+//
+//go:nosplit
+func Wanted() bool { return atomic.LoadUint32(&wanted) != 0 }
+
 // Sheet is one thread's counts of its accesses to mapped memory, which has no owner whose count would do.
 // It has a line for each rank of the host. The zero value is none.
 type Sheet uintptr

@@ -130,8 +130,9 @@ type Entry struct {
 	Totals
 }
 
-// Read returns the ways that were used, by peer and provider.
+// Read returns the ways that were used, by peer and provider. It implies Want.
 func Read() (entries []Entry) {
+	Want()
 	ledger.Lock()
 	defer ledger.Unlock()
 	for way, account := range ledger.accounts {
