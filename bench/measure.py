@@ -14,6 +14,7 @@ from peers import OPEN_MPI, Peer
 from programs import Program, Workshop
 
 MIB = 1 << 20
+NEAR_BARE = Target("<=", 1.3)
 SIZES = (8, 32, 64, 128, 256, *(1024 * 4**power for power in range(8)))
 
 # For each contender, the seconds that an iteration took in each round.
@@ -123,7 +124,8 @@ class Race:
             ratio.figures.append(Figure(lead, self.target(size), size))
             ours.figures.append(Figure(1e6 * median(race["pmr"]), size=size))
             if "bare" in race:
-                over_bare.figures.append(Figure(median_ratio(race["pmr"], race["bare"]), size=size))
+                cost = median_ratio(race["pmr"], race["bare"])
+                over_bare.figures.append(Figure(cost, NEAR_BARE, size))
             for peer, race in by_peer.items():
                 line = details.setdefault(peer, Line(self.name, f"{peer} / pmr", [], True))
                 line.figures.append(Figure(median_ratio(race["mpi"], race["pmr"]), size=size))

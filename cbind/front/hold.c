@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 /* The launcher knows a process by its connection, and lets it go by hanging up. Go stays unloaded,
- * since the program may yet fork. */
-__attribute__((constructor)) static void wait_for_debugger(void) {
+ * since the program may yet fork. Not inlined, so that a backtrace has its name. */
+__attribute__((constructor, noinline)) static void wait_for_debugger(void) {
   const char *name = secure_getenv("PMR_HOLD");
   struct sockaddr_un address = {.sun_family = AF_UNIX};
   if (!name || !*name || strlen(name) >= sizeof address.sun_path) return;

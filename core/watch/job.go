@@ -95,6 +95,7 @@ func (j *Job) Command() string {
 		}
 		line, _ := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid)) // it has ended
 		arguments := strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+		arguments[0] = arguments[0][strings.LastIndexByte(arguments[0], '/')+1:] // an environment's folder would fill the line
 		j.command = words.Shorten(words.Plain(shellquote.Join(arguments...)), commandWidth)
 	}
 	return j.command

@@ -72,7 +72,7 @@ def test_pmr_alloc_buffers_are_raced_and_named(run, kept):
     options = ("--sizes", "64Ki", "--seconds", 0, "--peers", "mpich", "--pmr-alloc")
     text = run(*COMMAND, *rows, *options, "--keep", kept, timeout=300).stdout
     assert "pmr on pmr_alloc buffers" in text
-    assert "of 5 targets met" in text
+    assert "of 6 targets met" in text
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import socket
 import subprocess
@@ -226,7 +225,8 @@ def test_only_the_jobs_user_can_ask(run, stuck, stacks):
     assert len(names) == 3
     assert all(b'"Ranks"' in question(name) for name in names)
 
-    with Path(shutil.which("pmr")).open("rb") as command:  # its folder may be closed to others
+    prefix = Path(run("pmr", "config", "--prefix").stdout.strip())
+    with (prefix / "bin/pmr").open("rb") as command:  # its folder may be closed to others
         refused = run(
             *("/proc/self/fd/0", "stacks", job.pid),
             stdin=command,
