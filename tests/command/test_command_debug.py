@@ -152,7 +152,7 @@ def test_a_held_rank_stays_held_through_ctrl_z(held, run, program):
     eventually(lambda: state(job.pid) == state(pid_in(commands[0])) == "T", "the job is suspended")
     job.send_signal(signal.SIGCONT)
     eventually(lambda: state(pid_in(commands[0])) != "T", "the rank is resumed")
-    assert " in wait_for_debugger " in run(*attach(commands[0], "backtrace", "continue")).stdout
+    assert " in wait_for_debugger" in run(*attach(commands[0], "backtrace", "continue")).stdout
     assert_succeeds(job)
 
 
