@@ -25,6 +25,9 @@ STRICT = ("-O2", "-g", "-Wall", "-Wextra", "-Werror")
 # Otherwise OpenBLAS's threads spin for a tenth of a second in each rank that imports NumPy.
 os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
+# A shell starts a background job with SIGINT ignored, and the programs here would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 # The tests of one of these folders share a set-up, so one worker runs them all.
 WHOLE_FOLDERS = ("launch", "packaging")
 # The longest groups start first, so that the workers end together.
