@@ -116,7 +116,7 @@ def test_the_faster_peer_is_the_one_with_the_lower_ratio(load):
     }
     lines = row_named(load, "halo").lines({8: races})
     assert [line.figures[0].value for line in lines] == pytest.approx([1.5, 4, 2, 3, 1.5])
-    assert [line.figures[0].missed for line in lines] == [True, False, False, False, False]
+    assert [line.figures[0].missed for line in lines] == [True, False, True, False, False]
 
 
 def test_the_faster_form_stands_for_mpi(load):
