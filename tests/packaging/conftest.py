@@ -26,7 +26,7 @@ def spaced_folder(tmp_path_factory):
 @pytest.fixture(scope="session")
 def copy_sources(spaced_folder):
     def left_out(folder, names):
-        output = ["build", "dist"] if Path(folder) == ROOT else []
+        output = ["build", "dist", "venv"] if Path(folder) == ROOT else []
         patterns = shutil.ignore_patterns(".*", "__pycache__", "*.egg-info", *output)
         return patterns(folder, names)
 

@@ -173,6 +173,19 @@ def test_the_sdist_holds_every_source_and_nothing_else(run, used_checkout, tmp_p
     assert packed == set(tracked) - {".gitignore"}
 
 
+@pytest.mark.parametrize(
+    ("key", "listed_in"),
+    [("requires", "build"), ("dependencies", "build"), ("notebook", "notebook")],
+)
+def test_make_installs_what_pip_would(key, listed_in):
+    """make installs pmr itself with --no-deps, and without build isolation."""
+    project = (HERE.parents[1] / "pyproject.toml").read_text()
+    required = re.search(rf"^{key} = \[(.*)\]", project, re.MULTILINE)[1]
+    listed = (HERE.parents[1] / f"scripts/requirements/{listed_in}.txt").read_text()
+    names = set(re.findall(r'"(\w[\w-]*)', required))
+    assert names and names <= set(re.findall(r"^[\w-]+", listed, re.MULTILINE))
+
+
 def test_no_stale_output_is_installed(environment):
     names = {path.name for path in package_of(environment).rglob("*")}
     assert "libpmr_core.so" in names
