@@ -57,7 +57,7 @@ func (c *Comm) Perform(caller Caller, q Collective, reducer Reducer) error {
 // checkCall checks all but the arrays, and settles the operation and the name.
 func (c *Comm) checkCall(q *Collective, hasFunction bool) error {
 	if q.Root < 0 || q.Root >= c.size {
-		return c.fail(fault.Argument, "the root of %v is %d, but the ranks are 0 to %d; pass one of those", q.Kind, q.Root, c.size-1)
+		return c.fail(fault.Argument, "the root of %v is %d, but the ranks are 0 to %d; pass one of those%s", q.Kind, q.Root, c.size-1, fault.IfAlone(c.size))
 	}
 	if q.name == 0 {
 		q.name = q.Kind

@@ -20,7 +20,7 @@ type Connection struct {
 // Connect pairs with the peer's connection that has the ids swapped. It never waits for the peer.
 func (c *Comm) Connect(caller Caller, peer int, sendID, receiveID int32) (*Connection, error) {
 	if peer != NullRank && (peer < 0 || peer >= c.Size()) {
-		return nil, c.fail(fault.Argument, "rank %d is out of range; give one from 0 to %d, or the null rank", peer, c.Size()-1)
+		return nil, c.fail(fault.Argument, "rank %d is out of range; give one from 0 to %d, or the null rank%s", peer, c.size-1, fault.IfAlone(c.size))
 	}
 	return c.connect(caller, peer, provider.Key{Context: c.context, Send: sendID, Receive: receiveID})
 }

@@ -44,9 +44,9 @@ func (c *Comm) lockFor(caller Caller, a address) (*office, error) {
 	badPeer, badTag := a.peer != NullRank && (a.peer < 0 || a.peer >= c.size), a.tag < 0
 	switch {
 	case badPeer && !a.receives:
-		return nil, c.fail(fault.Argument, "rank %d is out of range; send to one from 0 to %d, or to the null rank", a.peer, c.size-1)
+		return nil, c.fail(fault.Argument, "rank %d is out of range; send to one from 0 to %d, or to the null rank%s", a.peer, c.size-1, fault.IfAlone(c.size))
 	case badPeer && a.peer != Any:
-		return nil, c.fail(fault.Argument, "rank %d is out of range; give one from 0 to %d, any source, or the null rank", a.peer, c.size-1)
+		return nil, c.fail(fault.Argument, "rank %d is out of range; give one from 0 to %d, any source, or the null rank%s", a.peer, c.size-1, fault.IfAlone(c.size))
 	case badTag && !a.receives:
 		return nil, c.fail(fault.Argument, "a tag of %d is not possible; send with one of 0 or more", a.tag)
 	case badTag && a.tag != Any:

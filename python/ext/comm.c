@@ -21,7 +21,14 @@ PyObject *new_comm(pmr_comm *comm) {
 
 int convert_rank(Comm *comm, PyObject *object, const char *what, int *rank) {
   int64_t value = *rank;
-  if (object && convert_integer(object, what, 0, comm->size - 1, &value) < 0) return -1;
+  if (object && convert_integer(object, what, 0, comm->size - 1, &value) < 0) {
+    if (comm->size == 1 && PyErr_ExceptionMatches(PyExc_ValueError)) {
+      PyObject *cause = take_exception();
+      PyErr_Format(PyExc_ValueError, "%S; there is one rank, as in a program that was started without `pmr run -n N`", cause);
+      Py_DECREF(cause);
+    }
+    return -1;
+  }
   *rank = (int)value;
   return 0;
 }

@@ -11,6 +11,13 @@ Importing pmr starts nothing.
 """
 
 import atexit
+import importlib.util
+
+if importlib.util.find_spec("pmr._native") is None:
+    raise ImportError(
+        f"{__path__[0]} holds pmr's sources, or a build for another Python; install pmr with "
+        "`pip install .` in its checkout, and keep the checkout's folder python/ off sys.path"
+    )
 
 from pmr import _exit, _native
 from pmr._errors import Error, PeerFailed, RankFailed, Revoked, Timeout

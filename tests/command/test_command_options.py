@@ -79,6 +79,9 @@ def test_cpus_per_rank_keeps_to_the_allowed_cpus(run, launch):
         ("run -n 2 A=1 true", 127, "write -x before it"),
         ("run -n 2 ./missing", 127, "no such file"),
         ("run -n 2 headless", 127, "write ./headless"),
+        ("run -n 2 heat.py", 127, "write python heat.py"),
+        ("run -n 2 'python heat.py'", 127, "leave out the quotes"),
+        ("-n 2 python heat.py", 2, "write `pmr run -n 4 PROGRAM`"),
         ("run -n 2 ./plain", 126, "chmod +x"),
         ("run -n 2 ./headless", 126, "#! line"),
         ("run -n 2 ./windows", 127, "interpreter is missing"),
@@ -90,10 +93,10 @@ def test_cpus_per_rank_keeps_to_the_allowed_cpus(run, launch):
 )
 def test_bad_input_is_refused_once(run, tmp_path, words, status, message):
     scripts = [("plain", "", 0o644), ("headless", "", 0o755), ("windows", "#!/bin/sh\r\n", 0o755)]
-    for name, head, mode in scripts:
+    for name, head, mode in [*scripts, ("heat.py", "", 0o644)]:
         (tmp_path / name).write_text(head + "echo ran\n")
         (tmp_path / name).chmod(mode)
-    done = run("pmr", *words.split(), cwd=tmp_path, check=False)
+    done = run("pmr", *shlex.split(words), cwd=tmp_path, check=False)
     assert (done.returncode, done.stdout) == (status, "")
     assert done.stderr.count(message) == 1, done.stderr
 

@@ -1,6 +1,7 @@
 """The package as its reader meets it: the import and the types."""
 
 import inspect
+import shutil
 import sys
 from pathlib import Path
 
@@ -25,6 +26,25 @@ def test_importing_starts_nothing(run):
         assert (comm.rank, comm.size, comm.allreduce(2.5)) == (0, 1, 2.5)
         """
     run(sys.executable, "-c", inspect.cleandoc(source))
+
+
+def test_importing_the_unbuilt_sources_is_explained(run, tmp_path):
+    (tmp_path / "pmr").mkdir()
+    shutil.copy(Path(__file__).parents[2] / "python/pmr/__init__.py", tmp_path / "pmr")
+    done = run(sys.executable, "-c", "import pmr", cwd=tmp_path, check=False)
+    assert "pmr holds pmr's sources" in done.stderr and "`pip install .`" in done.stderr
+
+
+def test_a_forgotten_launcher_is_named(run):
+    source = """
+        comm = pmr.init()
+        for call in lambda: comm.send(0, 1), lambda: comm.cart((2, 2)):
+            try:
+                call()
+            except ValueError as error:
+                print(error)
+        """
+    assert run(*program(source)).stdout.count("started without `pmr run -n N`") == 2
 
 
 def test_an_unknown_setting_fails_init_and_can_be_mended(run):

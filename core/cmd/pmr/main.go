@@ -34,6 +34,9 @@ func main() {
 		return
 	}
 	message := fmt.Sprintf("%s\nSee `%s --help`.", strings.TrimSpace(err.Error()), command.CommandPath())
+	if command == root {
+		message += " To start a job, write `pmr run -n 4 PROGRAM`."
+	}
 	status := launch.StatusUsage
 	if failure, ok := errors.AsType[*launch.Failure](err); ok {
 		message, status = failure.Message, failure.Status

@@ -48,7 +48,7 @@ func New(ranks int, dims []int, periodic []bool) (Grid, error) {
 		if slices.Contains(dims, 0) {
 			remedy = "make the product of those that are not 0 divide %d"
 		}
-		return Grid{}, fault.New(fault.Argument, "a grid with dims %v cannot have the communicator's %d ranks; "+remedy, dims, ranks, ranks)
+		return Grid{}, fault.New(fault.Argument, "a grid with dims %v cannot have the communicator's %d ranks; "+remedy+"%s", dims, ranks, ranks, fault.IfAlone(ranks))
 	}
 	return g, nil
 }

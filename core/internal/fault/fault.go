@@ -44,6 +44,14 @@ func New(code Code, format string, args ...any) *Error {
 	return &Error{Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
+// IfAlone ends a complaint that a communicator of that size has too few ranks.
+func IfAlone(size int) string {
+	if size > 1 {
+		return ""
+	}
+	return "; there is one rank, as in a program that was started without `pmr run -n N`"
+}
+
 // Of returns err's code: None for nil, and System for an error from elsewhere.
 func Of(err error) Code {
 	if err == nil {

@@ -38,10 +38,16 @@ func searchPath(name, path string) (string, *message.Failure) {
 		}
 	}
 	remedy := ""
-	if info, err := os.Stat(name); err == nil && !info.IsDir() {
+	info, err := os.Stat(name)
+	switch isHere := err == nil && !info.IsDir(); {
+	case isHere && filepath.Ext(name) == ".py":
+		remedy = "; for the script here, write python " + name
+	case isHere:
 		remedy = "; for the file here, write ./" + name
-	} else if strings.Contains(name, "=") {
+	case strings.Contains(name, "="):
 		remedy = "; to set a variable, write -x before it"
+	case strings.Contains(name, " "):
+		remedy = "; no shell reads the command, so leave out the quotes around it"
 	}
 	return "", message.Fail(message.StatusNotFound, "cannot run %q: not found in PATH%s", name, remedy)
 }
