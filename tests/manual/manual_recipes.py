@@ -39,7 +39,7 @@ def repair():
 """
 
 PROGRAMS = (
-    Program("README.md", "grid.halo", "heat.py", 4, prints=tuple(f"{r} 6144.0" for r in range(4))),
+    Program("README.md", "grid.halo", None, 4, prints=tuple(f"{r} 6144.0" for r in range(4))),
     Program("c.md", "pmr_exchange_create", "ring.c"),
     Program("compat.md", "pMR_CreateConnection", "ring.c", 3, prints=RING),
     Program("compat.md", "pMR::Communicator", "ring.cpp", 3, prints=RING),
@@ -98,7 +98,6 @@ CHANGES = (
     Change(r"(?<=^mpiexec )-hosts \S+", "-n 2"),
     Change(r"--hosts a(:\d+)?,b\b", r"--hosts host0\1,host1"),
     Change(r"\bn01(:\d+)?,n02\b", r"host0\1,host1"),
-    Change(r"path/to/(?=pmr_mpi.h)", '"$(pmr config --prefix)"/include/'),
     Change(r"\bib0\b", "net0"),
     Change(r"-n \d\d+\b", "-n 4"),
     Change(r"--cpus-per-rank \d+", "--cpus-per-rank 1"),
