@@ -77,7 +77,7 @@ func (h *Heap) share(rank int) *direct.Share { return h.record.Share(uintptr(ran
 
 func (h *Heap) checkRank(rank int) error {
 	if rank < 0 || rank >= h.comm.size {
-		return h.comm.fail(fault.Argument, "rank %d is not among the %d ranks of the %v", rank, h.comm.size, h)
+		return h.comm.fail(fault.Argument, "rank %d is not among the %d ranks of the %v%s", rank, h.comm.size, h, fault.IfAlone(h.comm.size))
 	}
 	return nil
 }
