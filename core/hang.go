@@ -8,6 +8,7 @@ import (
 	"pmr/core/internal/fault"
 	"pmr/core/internal/live"
 	"pmr/core/internal/transfer"
+	"pmr/core/internal/words"
 )
 
 // endedEarly words a timeout or an interrupt, and returns nil for anything else. awaited reads on
@@ -48,15 +49,15 @@ func (n numbering) ofAll(c *Comm, ranks []int) (numbers []int) {
 	return numbers
 }
 
-// lacking describes a wait for `pmr stacks`. The words and the ranks are numbered as in the world.
-func (c *Comm) lacking(words string, ranks ...int) live.Wait {
-	return live.Wait{Text: words, Comm: c.title(), Ranks: live.RanksOf(ranks...)}
+// lacking describes a wait for `pmr stacks`. The text and the ranks are numbered as in the world.
+func (c *Comm) lacking(text string, ranks ...int) live.Wait {
+	return live.Wait{Text: text, Comm: c.title(), Ranks: live.RanksOf(ranks...)}
 }
 
-// lackingRanks takes ranks of the communicator, and words that read on from their names.
-func (c *Comm) lackingRanks(ranks []int, words string) live.Wait {
+// lackingRanks takes ranks of the communicator, and a text that reads on from their names.
+func (c *Comm) lackingRanks(ranks []int, text string) live.Wait {
 	ranks = asInWorld.ofAll(c, ranks)
-	return c.lacking(either(len(ranks) == 0, "other ranks", nameRanks(ranks))+" "+words, ranks...)
+	return c.lacking(either(len(ranks) == 0, "other ranks", nameRanks(ranks))+" "+text, ranks...)
 }
 
 // title tells communicators apart, alike on all their ranks. The world has none, nor has a pair.
@@ -84,5 +85,10 @@ func (m *missing) in(call string) string {
 	if len(m.ranks) == 0 { // they have ended since
 		return call
 	}
-	return fmt.Sprintf("%s in %s, for %s", nameRanks(m.ranks), call, enumerate(m.transfers, reportedTransfers))
+	const most = 4 // so that an error's remedy still fits in its message
+	transfers := m.transfers
+	if len(transfers) > most {
+		transfers = append(transfers[:most:most], fmt.Sprintf("%d more", len(transfers)-most))
+	}
+	return fmt.Sprintf("%s in %s, for %s", nameRanks(m.ranks), call, words.List(transfers))
 }

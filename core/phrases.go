@@ -3,15 +3,8 @@ package core
 import (
 	"fmt"
 	"slices"
-	"strconv"
 
 	"pmr/core/internal/words"
-)
-
-// An error spells out this many, so that its remedy still fits in a message.
-const (
-	reportedRanks     = 32
-	reportedTransfers = 4
 )
 
 func nameRank(rank int) string {
@@ -21,23 +14,10 @@ func nameRank(rank int) string {
 	return fmt.Sprintf("rank %d", rank)
 }
 
-// nameRanks gives "rank 1" or "ranks 1, 2 and 5".
-func nameRanks(ranks []int) string {
-	var numbers []string
-	for _, rank := range distinct(ranks) {
-		numbers = append(numbers, strconv.Itoa(rank))
-	}
-	return either(len(numbers) == 1, "rank ", "ranks ") + enumerate(numbers, reportedRanks)
-}
+// nameRanks takes them in any order, and with repeats.
+func nameRanks(ranks []int) string { return words.Ranks(distinct(ranks)) }
 
 func distinct(ranks []int) []int { return slices.Compact(slices.Sorted(slices.Values(ranks))) }
-
-func enumerate(items []string, most int) string {
-	if len(items) > most {
-		items = append(items[:most:most], fmt.Sprintf("%d more", len(items)-most))
-	}
-	return words.List(items)
-}
 
 // nameSize words a send's length, or a receive's room.
 func nameSize(bytes uintptr, receives bool) string {

@@ -13,6 +13,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/words"
 )
 
 // card is what a rank tells rank 0 about its place.
@@ -84,7 +86,7 @@ func checkMemory(cards []card, what string, bytesOfRank float64) error {
 		poorest := slices.MinFunc(host.Ranks, func(a, b int) int { return cmp.Compare(cards[a].Memory, cards[b].Memory) })
 		if needed := bytesOfRank * float64(len(host.Ranks)); needed > float64(cards[poorest].Memory) {
 			return fmt.Errorf("%s needs %.1f GiB for the %s on %s, which has %.1f GiB free; lower --sizes or --threads", what,
-				needed/gib, plural(len(host.Ranks), "rank", "ranks"), host.Name, float64(cards[poorest].Memory)/gib)
+				needed/gib, words.Counted(len(host.Ranks), "rank"), host.Name, float64(cards[poorest].Memory)/gib)
 		}
 	}
 	return nil
@@ -101,12 +103,12 @@ func crowding(cards []card, threads int) string {
 			}
 		}
 		if all, cpus := threads*len(host.Ranks), shared.Count(); cpus > 0 && all > cpus {
-			return fmt.Sprintf("%d threads share %s on %s, %s", all, plural(cpus, "CPU", "CPUs"), host.Name, effect)
+			return fmt.Sprintf("%d threads share %s on %s, %s", all, words.Counted(cpus, "CPU"), host.Name, effect)
 		}
 	}
 	for rank := range cards {
 		if cpus := cards[rank].CPUs.Count(); cpus > 0 && threads > cpus {
-			return fmt.Sprintf("rank %d is bound to %s for its %d threads, %s", rank, plural(cpus, "CPU", "CPUs"), threads, effect)
+			return fmt.Sprintf("rank %d is bound to %s for its %d threads, %s", rank, words.Counted(cpus, "CPU"), threads, effect)
 		}
 	}
 	return ""

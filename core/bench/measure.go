@@ -6,6 +6,8 @@ import (
 	"io"
 	"math"
 	"slices"
+
+	"pmr/core/internal/words"
 )
 
 // Each size's time is cut into about this many blocks; into fewer if an iteration is longer than one.
@@ -64,7 +66,7 @@ func planTest(name string, ranks int, grid Grid, periodic Periodic) (*Test, erro
 			test.Description = "half a round trip between ranks 0 and 1"
 		}
 	case Allreduce:
-		test.Description = "a sum of doubles over " + plural(ranks, "rank", "ranks")
+		test.Description = "a sum of doubles over " + words.Counted(ranks, "rank")
 	case Exchange:
 		test.Grid, test.Periodic, test.Messages = grid, periodic, 0
 		own := 0
@@ -75,7 +77,7 @@ func planTest(name string, ranks int, grid Grid, periodic Periodic) (*Test, erro
 		if test.Messages == 0 {
 			return nil, errors.New("exchange needs 2 ranks or more, or a periodic axis")
 		}
-		test.Description = fmt.Sprintf("grid %s, periodic %s; a rank sends up to %s", &grid, &periodic, plural(test.Messages, "message", "messages"))
+		test.Description = fmt.Sprintf("grid %s, periodic %s; a rank sends up to %s", &grid, &periodic, words.Counted(test.Messages, "message"))
 		if own > 0 {
 			test.Description += fmt.Sprintf(", %d of them to itself", own)
 		}

@@ -57,8 +57,8 @@ func (o *Options) Check() error {
 	o.Tests = tests
 	switch {
 	case len(o.Periodic) != 1 && len(o.Periodic) != len(o.Grid):
-		return fmt.Errorf("--periodic has %d values, and --grid %s has %s; give one value, or one for each axis",
-			len(o.Periodic), &o.Grid, plural(len(o.Grid), "axis", "axes"))
+		return fmt.Errorf("--periodic has %d values, and --grid %s has %d; give one value, or one for each axis",
+			len(o.Periodic), &o.Grid, len(o.Grid))
 	case o.Threads > maxThreads:
 		return fmt.Errorf("--threads is %d, and the limit is %d", o.Threads, maxThreads)
 	case o.Time <= 0 || o.Time > maxTime:
@@ -207,11 +207,4 @@ func join[T any](values []T, separator string, name func(T) string) string {
 		names[i] = name(value)
 	}
 	return strings.Join(names, separator)
-}
-
-func plural(count int, one, several string) string {
-	if count == 1 {
-		return "1 " + one
-	}
-	return fmt.Sprint(count, " ", several)
 }

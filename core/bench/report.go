@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"pmr/core/internal/settings"
+	"pmr/core/internal/words"
 	"pmr/core/launch"
 )
 
@@ -92,8 +93,8 @@ func (r *Report) heading() string {
 	if len(r.Hosts) > mostNames {
 		names += ", ..."
 	}
-	text := fmt.Sprintf("pmr %s: %s of %s on %s (%s)", r.Version, plural(r.Ranks, "rank", "ranks"),
-		plural(r.Threads, "thread", "threads"), plural(len(r.Hosts), "host", "hosts"), names)
+	text := fmt.Sprintf("pmr %s: %s of %s on %s (%s)", r.Version, words.Counted(r.Ranks, "rank"),
+		words.Counted(r.Threads, "thread"), words.Counted(len(r.Hosts), "host"), names)
 	for _, name := range slices.Sorted(maps.Keys(r.Settings)) {
 		text += fmt.Sprintf("; %s=%s", name, r.Settings[name])
 	}

@@ -3,15 +3,14 @@ package launch
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 
+	"pmr/core/internal/words"
 	"pmr/core/launch/internal/message"
 )
 
@@ -86,28 +85,24 @@ func (j *job) lose(r *rank, status int, what string) {
 // loseHost goes on without a host. Its ranks are announced dead once its agent's lease has run out.
 func (j *job) loseHost(s *site, why string) {
 	var lost []*rank
-	var numbers []string
+	var numbers []int
 	for _, number := range s.Ranks {
 		if r := &j.ranks[number]; !r.exited {
 			r.exited = true
 			if r.death == nil {
 				r.loss = &Failure{Rank: number, Status: StatusFailed, Message: why}
 				j.firstLoss = cmp.Or(j.firstLoss, r.loss)
-				lost, numbers = append(lost, r), append(numbers, fmt.Sprint(number))
+				lost, numbers = append(lost, r), append(numbers, number)
 			}
 		}
-	}
-	const maxListed = 8
-	if len(numbers) > maxListed {
-		numbers = append(numbers[:maxListed], fmt.Sprintf("and %d more", len(numbers)-maxListed))
 	}
 	switch len(numbers) {
 	case 0:
 		j.sinks.Say(why + "\nits ranks had ended, but their last output may be lost")
 	case 1:
-		j.sinks.Say(why + "\nrank " + numbers[0] + " was lost with it")
+		j.sinks.Say(why + "\n" + words.Ranks(numbers) + " was lost with it")
 	default:
-		j.sinks.Say(why + "\nranks " + strings.Join(numbers, ", ") + " were lost with it")
+		j.sinks.Say(why + "\n" + words.Ranks(numbers) + " were lost with it")
 	}
 	j.after(j.leaseLeft(s), func() {
 		for _, number := range s.Ranks {

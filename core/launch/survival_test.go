@@ -143,7 +143,7 @@ func TestAJobOutlivesAHost(t *testing.T) {
 			must(0, syscall.Kill(job.awaitSleepers(5)[1].agent, signal))
 			failed, said := job.wait(), job.stderr.String()
 			heard := slices.DeleteFunc(job.stdout.lines(), func(line string) bool { return strings.Trim(line, "0123456789 ") == "" })
-			if failed != (Failure{}) || !strings.HasPrefix(said, "pmr run: lost host b: ") || !strings.HasSuffix(said, "\nranks 1, 4 were lost with it\n") ||
+			if failed != (Failure{}) || !strings.HasPrefix(said, "pmr run: lost host b: ") || !strings.HasSuffix(said, "\nranks 1 and 4 were lost with it\n") ||
 				!slices.Equal(heard, append(times(3, "1 true was lost with its host b"), times(3, "4 true was lost with its host b")...)) {
 				t.Errorf("got %#v, %q and %q", failed, heard, said)
 			}

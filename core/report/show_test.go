@@ -57,7 +57,7 @@ func TestTextOfAStoredProfile(t *testing.T) {
 		"The others wait for rank 1 on host a, mostly in allreduce at solver.f90:41. It holds them up for 4.10 s, 41% of the run. " +
 			"In that call they spend 4.00 s each, against its 100 ms.",
 		" solver.f90:41 allreduce 8.10 s 27.1% 2,999 700 ns 2.67 ms 9.00 ms 23.4 KiB",
-		" libio.so+0x1234 send 500 ms 1.7% 50,000 300 ns 10.0 µs 40.0 ms 50.0 MiB",
+		" libio.so+0x1234 send 500 ms 1.7% 50,000 300 ns 10.0 µs 40.0 ms 50 MiB",
 		" solver.f90:41 allreduce 3 100 ms 1 2.70 s 4.00 s 0",
 		" 1 a 10.0 s 9.60 s 400 ms 4.0% 3.91 MiB slow",
 		" halo/setup.f90:12 send 2 2,000 7.81 MiB 50.0 µs 1.50 ms 100 ms 900 µs",
@@ -122,9 +122,9 @@ func TestHeatMapHasSendersInRows(t *testing.T) {
 	p.Ranks[1].Sent = []Traffic{{0, "shm", 1, 1024}, {0, "tcp", 2, 2048}}
 	shapes := p.view(0).heatMap().Shapes
 	want := shape{box(plotLeft, plotTop+plotHeight/2, plotHeight/2, plotHeight/2), "transparent",
-		"rank 1 to rank 0\n1.00 KiB in 1 message by shm\n2.00 KiB in 2 messages by tcp"}
+		"rank 1 to rank 0\n1 KiB in 1 message by shm\n2 KiB in 2 messages by tcp"}
 	darkest := shapes[len(heatColours)]
-	if shapes[len(shapes)-1] != want || !strings.HasPrefix(darkest.Path, want.Path) || !strings.Contains(p.Page(0), ">3.00 KiB<") {
+	if shapes[len(shapes)-1] != want || !strings.HasPrefix(darkest.Path, want.Path) || !strings.Contains(p.Page(0), ">3 KiB<") {
 		t.Errorf("the shapes are %v", shapes)
 	}
 }

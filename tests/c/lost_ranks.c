@@ -171,7 +171,7 @@ CASE_WITH_POOL(every_timeout_says_what_it_awaited, "1048576") {
   OK(pmr_barrier(world));
   for (scene *s = scenes; s < scenes + SCENES; s++)
     if (s->kind->act == barrier)
-      FAILS(barrier(s), PMR_ERR_REVOKED, "rank 0 gave up a barrier at its timeout, waiting for ranks 1, 2 and 3");
+      FAILS(barrier(s), PMR_ERR_REVOKED, "rank 0 gave up a barrier at its timeout, waiting for ranks 1-3");
   OK(pmr_barrier(world));
 }
 

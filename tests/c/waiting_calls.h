@@ -148,9 +148,9 @@ static const kind kinds[] = {
      "a receive from rank 1 (recv_id 7, up to 16 bytes); it is still pending",
      "13", STAYS},
     {"exchange_test", start_and_test, exchange, NULL, NULL, STAYS},
-    {"halo", run, halo, "ranks 1, 2 and 3 in a halo, for a halo's ", "123", STAYS},
+    {"halo", run, halo, "ranks 1-3 in a halo, for a halo's ", "123", STAYS},
     {"halo_test", start_and_test, halo, NULL, NULL, STAYS},
-    {"persistent", run, persistent, "ranks 1, 2 and 3 in a persistent allreduce (run 2, 16 bytes); it is still pending", "123", STAYS},
+    {"persistent", run, persistent, "ranks 1-3 in a persistent allreduce (run 2, 16 bytes); it is still pending", "123", STAYS},
     {"persistent_test", start_and_test, persistent, NULL, NULL, STAYS},
     {"long_send", long_send, NULL, "a send to rank 3 with tag 5 (8388608 bytes, which that rank has neither received nor", "3", ENDS},
     {"flood", flood, NULL, "a send to rank 3 with tag 5 (1000 bytes, ", "3", ENDS},
@@ -167,13 +167,13 @@ static const kind kinds[] = {
      "ranks 1 and 3 in a wait for any request, for a message from rank 1 with tag 4 (up to 8 bytes) and "
      "a send to rank 3 with tag 5 (8388600 bytes, ",
      "13", STAYS},
-    {"barrier", barrier, NULL, "ranks 1, 2 and 3 in a barrier; the communicator is now revoked", "123", ENDS},
-    {"exact_sum", exact_sum, NULL, "ranks 1, 2 and 3 in exact_sum", "123", ENDS},
+    {"barrier", barrier, NULL, "ranks 1-3 in a barrier; the communicator is now revoked", "123", ENDS},
+    {"exact_sum", exact_sum, NULL, "ranks 1-3 in exact_sum", "123", ENDS},
     {"split", split, NULL, " in split", NULL, ENDS},
-    {"split_host", split_host, NULL, "ranks 1, 2 and 3 in split_host", "123", ENDS},
-    {"cart", cart, NULL, "ranks 1, 2 and 3 in cart", "123", ENDS},
-    {"make_halo", make_halo, NULL, "ranks 1, 2 and 3 in halo", "123", ENDS},
-    {"shared_alloc", shared_alloc, NULL, "ranks 1, 2 and 3 in shared_alloc", "123", ENDS},
+    {"split_host", split_host, NULL, "ranks 1-3 in split_host", "123", ENDS},
+    {"cart", cart, NULL, "ranks 1-3 in cart", "123", ENDS},
+    {"make_halo", make_halo, NULL, "ranks 1-3 in halo", "123", ENDS},
+    {"shared_alloc", shared_alloc, NULL, "ranks 1-3 in shared_alloc", "123", ENDS},
 };
 static const kind any_collective = {"collective", collective, NULL, "; the communicator is now revoked", NULL, ENDS};
 

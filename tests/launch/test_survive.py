@@ -40,7 +40,7 @@ def lose_host1(user, lose):
     assert job.wait(30) == 0
     said = job.stderr.read()
     assert said.startswith("pmr run: lost host host1: ")
-    assert said.endswith("\nranks 2, 3 were lost with it\n")
+    assert said.endswith("\nranks 2 and 3 were lost with it\n")
     return took
 
 

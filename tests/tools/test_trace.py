@@ -96,7 +96,7 @@ def test_a_long_run_keeps_its_first_and_last_calls_within_the_limit(launch, prog
         assert len(named(slices, "allreduce")) + gap.args["calls"] == 2000
         dropped += gap.args["calls"]
     assert only(tracks["pmr job"], "about this trace").args["calls dropped"] == dropped
-    assert f"limit of 64.0 KiB; dropped {dropped:,} calls from the middle of ranks 0" in job.stderr
+    assert f"limit of 64 KiB; dropped {dropped:,} calls from the middle of ranks 0" in job.stderr
     assert "raise --trace-limit" in job.stderr
 
 
@@ -169,8 +169,8 @@ def test_records_left_in_a_folder_become_a_trace(launch, run, program, tmp_path)
         (("--trace", "none/job.pftrace"), "there is no folder none"),
         (("--trace", ""), "the name is empty"),
         (("--trace", "old", "--trace-limit", "16K"), "give --trace-limit 20K or more"),
-        (("--trace", "old", "--trace-limit", "big"), "expected a size of up to 4.00 GiB"),
-        (("--trace", "old", "--trace-limit", "1T"), "expected a size of up to 4.00 GiB"),
+        (("--trace", "old", "--trace-limit", "big"), "expected a size of up to 4 GiB"),
+        (("--trace", "old", "--trace-limit", "1T"), "expected a size of up to 4 GiB"),
         (("--trace", "old", "--profile", "./old"), "name the same file"),
         (("--trace", "new", "--profile", "./new"), "name the same file"),
         (("--trace-limit", "1M"), "needs --trace"),

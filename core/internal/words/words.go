@@ -3,6 +3,7 @@ package words
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"unicode"
@@ -62,7 +63,7 @@ func Time(seconds float64) string {
 	return Figure(seconds/3600) + " h"
 }
 
-// Bytes gives a size in the binary unit that suits it, such as "1.50 MiB".
+// Bytes gives a size in the binary unit that suits it, such as "1.50 MiB", or "8 MiB" if that is exact.
 func Bytes(bytes uint64) string {
 	if bytes < 1024 {
 		return fmt.Sprint(bytes, " B")
@@ -71,7 +72,10 @@ func Bytes(bytes uint64) string {
 	for value >= 1023.5 {
 		value, prefixes = value/1024, prefixes[1:]
 	}
-	return Figure(value) + " " + prefixes[:1] + "iB"
+	if value == math.Trunc(value) {
+		return fmt.Sprintf("%.0f %ciB", value, prefixes[0])
+	}
+	return fmt.Sprintf("%s %ciB", Figure(value), prefixes[0])
 }
 
 // Count groups the digits in threes.

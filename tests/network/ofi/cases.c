@@ -127,6 +127,6 @@ CASE(a_window_beyond_the_lock_limit) {
   pmr_connection *link = connect_to(1 - rank, 0);
   pmr_window *window;
   FAILS(pmr_send_window(link, calloc(1, HUGE), HUGE, &window), PMR_ERR_SYSTEM,
-        "cannot register 131072 KiB for ofi: ulimit -l is 102400 KiB");
+        "cannot register 128 MiB for ofi: ulimit -l is 100 MiB");
   swap_and_check(link, 8, 1);
 }

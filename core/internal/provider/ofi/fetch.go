@@ -16,6 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pmr/core/internal/provider"
+	"pmr/core/internal/words"
 )
 
 const (
@@ -76,18 +77,18 @@ func (e *endpoint) register(address, bytes uintptr, access C.uint64_t) (*registr
 }
 
 // lockLimit returns ulimit -l.
-func lockLimit() (kibibytes uint64, limited bool) {
+func lockLimit() (bytes uint64, limited bool) {
 	var limit unix.Rlimit
 	err := unix.Getrlimit(unix.RLIMIT_MEMLOCK, &limit)
-	return limit.Cur >> 10, err == nil && limit.Cur != unix.RLIM_INFINITY
+	return limit.Cur, err == nil && limit.Cur != unix.RLIM_INFINITY
 }
 
 func registrationError(bytes uintptr, cause status) error {
-	kibibytes := (bytes + 1023) >> 10
+	size := words.Bytes(uint64(bytes))
 	if limit, limited := lockLimit(); limited && (cause == -C.FI_ENOMEM || cause == -C.FI_EPERM) {
-		return fmt.Errorf("cannot register %d KiB for ofi: ulimit -l is %d KiB; raise it, or set PMR_PROVIDER=tcp", kibibytes, limit)
+		return fmt.Errorf("cannot register %s for ofi: ulimit -l is %s; raise it, or set PMR_PROVIDER=tcp", size, words.Bytes(limit))
 	}
-	return fmt.Errorf("cannot register %d KiB for ofi: %w; FI_LOG_LEVEL=warn shows why", kibibytes, cause)
+	return fmt.Errorf("cannot register %s for ofi: %w; FI_LOG_LEVEL=warn shows why", size, cause)
 }
 
 func (r *registration) Source() provider.Source { return r.own }

@@ -13,6 +13,7 @@ import (
 	"unsafe"
 
 	"pmr/core/internal/control"
+	"pmr/core/internal/words"
 )
 
 // sendsPerWire keeps a peer that does not read from holding all send buffers.
@@ -150,7 +151,7 @@ func (w *wire) fail(cause error) {
 // lockLimitHint names what a provider often lacks as it connects: ofi_rxm registers over 32 MiB then.
 func (e *endpoint) lockLimitHint() string {
 	if limit, limited := lockLimit(); limited && e.registersLocal {
-		return fmt.Sprintf("; its own buffers may need more than ulimit -l, which is %d KiB", limit)
+		return "; its own buffers may need more than ulimit -l, which is " + words.Bytes(limit)
 	}
 	return ""
 }

@@ -238,9 +238,9 @@ func TestBothEndsPickAPartitionInWhichTheyCanTalk(t *testing.T) {
 
 func TestARefusedRegistrationNamesItsCause(t *testing.T) {
 	for want, err := range map[string]error{
-		"for verbs: ulimit -l is 8 MiB, with 1.5 MiB in use; raise it, or set": lockLimit{8 << 20, 3 << 19}.explain("", unix.ENOMEM),
-		"ulimit -l is 0 KiB; raise it":                                         lockLimit{}.explain("", unix.EPERM),
-		"cannot allocate memory; see dmesg":                                    lockLimit{bytes: unix.RLIM_INFINITY}.explain("", unix.ENOMEM),
+		"for verbs: ulimit -l is 8 MiB, with 1.50 MiB in use; raise it, or set": lockLimit{8 << 20, 3 << 19}.explain("", unix.ENOMEM),
+		"ulimit -l is 0 B; raise it":        lockLimit{}.explain("", unix.EPERM),
+		"cannot allocate memory; see dmesg": lockLimit{bytes: unix.RLIM_INFINITY}.explain("", unix.ENOMEM),
 	} {
 		if !strings.Contains(err.Error(), want) {
 			t.Errorf("%q lacks %q", err, want)

@@ -5,6 +5,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"pmr/core/internal/words"
 )
 
 const orTCP = "or set PMR_PROVIDER=tcp"
@@ -28,7 +30,7 @@ func (l lockLimit) explain(action string, err error) error {
 	}
 	held := ""
 	if l.held > 0 {
-		held = fmt.Sprintf(", with %s in use", formatBytes(l.held))
+		held = fmt.Sprintf(", with %s in use", words.Bytes(l.held))
 	}
-	return fmt.Errorf("cannot %s for verbs: ulimit -l is %s%s; raise it, %s", action, formatBytes(l.bytes), held, orTCP)
+	return fmt.Errorf("cannot %s for verbs: ulimit -l is %s%s; raise it, %s", action, words.Bytes(l.bytes), held, orTCP)
 }

@@ -13,6 +13,7 @@ import (
 
 	"pmr/core/internal/offheap"
 	"pmr/core/internal/provider"
+	"pmr/core/internal/words"
 )
 
 // locked counts the bytes that this process's registrations have pinned.
@@ -71,7 +72,7 @@ func (d *domain) register(address, bytes uintptr, access int) (*registration, er
 	}
 	region, err := C.pmr_ibv_reg_mr(d.handle, offheap.At(address), C.size_t(bytes), C.int(access))
 	if r.region, err = made(region, err); err != nil {
-		return nil, currentLockLimit().explain("register "+formatBytes(uint64(bytes)), err)
+		return nil, currentLockLimit().explain("register "+words.Bytes(uint64(bytes)), err)
 	}
 	page := uintptr(os.Getpagesize())
 	r.key, r.remoteKey = uint32(region.lkey), uint32(region.rkey)

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"pmr/core/internal/provider"
+	"pmr/core/internal/words"
 )
 
 // spareShare is the part of ulimit -l that accesses, which can do without, leave to further wires.
@@ -30,14 +31,14 @@ func (d *domain) Pin(address, bytes uintptr, purpose provider.Purpose) (provider
 	before := currentLockLimit()
 	r, err := d.register(address, bytes, rights[purpose])
 	if errors.Is(err, unix.EFAULT) || errors.Is(err, unix.EOPNOTSUPP) {
-		return nil, fmt.Errorf("the kernel will not pin %s for verbs, as happens with mapped files; use other memory", formatBytes(uint64(bytes)))
+		return nil, fmt.Errorf("the kernel will not pin %s for verbs, as happens with mapped files; use other memory", words.Bytes(uint64(bytes)))
 	} else if err != nil {
 		return nil, err
 	}
 	// A process that has got past its limit is not bound by it.
 	if r.pinned <= before.left() && before.left()-r.pinned < before.bytes/spareShare {
 		r.Close()
-		return nil, before.explain("register "+formatBytes(uint64(bytes))+" and keep room for connections", unix.ENOMEM)
+		return nil, before.explain("register "+words.Bytes(uint64(bytes))+" and keep room for connections", unix.ENOMEM)
 	}
 	return r, nil
 }

@@ -1,9 +1,6 @@
 package verbs
 
-import (
-	"fmt"
-	"math/bits"
-)
+import "math/bits"
 
 const (
 	minRing = 4 << 10
@@ -29,14 +26,3 @@ func sizesWithin(lockable uint64) sizes {
 }
 
 func (s sizes) valid() bool { return s.Ring <= maxRing && s == sizesWithin(s.Ring*ringsInLimit) }
-
-func formatBytes(n uint64) string {
-	switch {
-	case n >= 1<<30:
-		return fmt.Sprintf("%.4g GiB", float64(n)/(1<<30))
-	case n >= 1<<20:
-		return fmt.Sprintf("%.4g MiB", float64(n)/(1<<20))
-	default:
-		return fmt.Sprintf("%.4g KiB", float64(n)/(1<<10))
-	}
-}
