@@ -6,8 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"unicode"
 
+	"github.com/kballard/go-shellquote"
 	"github.com/spf13/cobra"
 )
 
@@ -106,10 +106,7 @@ func (w wanted) text(prefix string) (string, error) {
 		}
 		words = append(words, "-lpmr")
 	}
-	for i, word := range words {
-		words[i] = shellQuote(word)
-	}
-	return strings.Join(words, " "), nil
+	return shellquote.Join(words...), nil
 }
 
 // findPrefix returns the folder above this command's own, with links followed.
@@ -123,13 +120,4 @@ func findPrefix() (string, error) {
 		return "", fmt.Errorf("%s is not inside an installation of pmr: %w; link to the command instead of copying it", self, err)
 	}
 	return prefix, nil
-}
-
-// shellQuote quotes only where a shell would misread the word, so that a plain $(...) works elsewhere.
-func shellQuote(word string) string {
-	special := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'\\`$&|;<>(){}[]*?", r) }
-	if !strings.ContainsFunc(word, special) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 }
