@@ -33,7 +33,7 @@ core/records
 /boot/pmi1 /boot/pmix /boot/hostmpi /boot/neighbours /boot/table /boot/wire /control/gate
 /collective /reduce /layout
 /ring /traffic /settings /topology
-/proc /symbols /offheap /headroom /leafcall /element /fault /fifo /textfile /words
+/proc /symbols /offheap /headroom /leafcall /element /fault /fifo /textfile /words /hostname
 `
 
 const root = "../../.."

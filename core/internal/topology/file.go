@@ -12,6 +12,7 @@ import (
 	"unicode/utf8"
 
 	"pmr/core/internal/fault"
+	"pmr/core/internal/hostname"
 	"pmr/core/internal/textfile"
 )
 
@@ -111,7 +112,7 @@ func parseLine(line string) (entry, error) {
 	case !isPort(fields[1]):
 		return entry{}, fmt.Errorf("%q is not a port; write an interface such as eth0, or an RDMA port such as mlx5_0:1", fields[1])
 	}
-	return entry{host: hostKey(fields[0]), port: fields[1], switchName: fields[2]}, nil
+	return entry{host: hostname.Key(fields[0]), port: fields[1], switchName: fields[2]}, nil
 }
 
 func isName(text string) bool {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"pmr/core/internal/hostname"
 )
 
 // Map is what a topology file says. A nil Map stands for no file.
@@ -20,17 +22,10 @@ type host struct {
 	ports  map[string]entry // by portKey
 }
 
-func hostKey(name string) string { return strings.TrimSuffix(strings.ToLower(name), ".") }
-
-func shortName(name string) string {
-	short, _, _ := strings.Cut(name, ".")
-	return short
-}
-
 func newMap(entries []entry) (*Map, error) {
 	m := &Map{hosts: map[string]*host{}, byShort: map[string][]*host{}}
 	for _, e := range entries { // first, so that a short name finds its host on any line
-		if e.host != shortName(e.host) && m.hosts[e.host] == nil {
+		if e.host != hostname.Short(e.host) && m.hosts[e.host] == nil {
 			m.add(e.host)
 		}
 	}
@@ -50,7 +45,7 @@ func newMap(entries []entry) (*Map, error) {
 func (m *Map) add(name string) *host {
 	h := &host{name: name, ports: map[string]entry{}}
 	m.hosts[name] = h
-	m.byShort[shortName(name)] = append(m.byShort[shortName(name)], h)
+	m.byShort[hostname.Short(name)] = append(m.byShort[hostname.Short(name)], h)
 	return h
 }
 
@@ -79,11 +74,11 @@ func (m *Map) find(hostName string) *host {
 	if m == nil {
 		return nil
 	}
-	name := hostKey(hostName)
+	name := hostname.Key(hostName)
 	if namesakes := m.byShort[name]; len(namesakes) == 1 {
 		return namesakes[0]
 	}
-	return cmp.Or(m.hosts[name], m.hosts[shortName(name)])
+	return cmp.Or(m.hosts[name], m.hosts[hostname.Short(name)])
 }
 
 // Lists reports whether the file has a line for this host. With no file, no host is missing.

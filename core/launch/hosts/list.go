@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"pmr/core/internal/hostname"
 )
 
 var (
@@ -56,7 +58,7 @@ func (l *list) add(e entry) error {
 	if l.mentions++; l.mentions > maxMentions {
 		return fmt.Errorf("the names, with their repeats, are past the limit of %d; write each host once, as HOST:SLOTS", maxMentions)
 	}
-	key := [2]string{e.user, hostKey(e.name)}
+	key := [2]string{e.user, hostname.Key(e.name)}
 	local := e.user == "" && l.own.include(key[1])
 	if local {
 		key[1] = ""

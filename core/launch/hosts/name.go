@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"pmr/core/internal/hostname"
 )
 
 const (
@@ -43,28 +45,6 @@ func checkHost(name string) error {
 	return checkName("host", name, ":%")
 }
 
-// hostKey is equal for two spellings of one name or address.
-func hostKey(name string) string {
-	if address, err := netip.ParseAddr(name); err == nil {
-		return address.Unmap().String()
-	}
-	return strings.TrimSuffix(strings.ToLower(name), ".")
-}
-
-// shortName is a key without its domain. An address has none.
-func shortName(key string) string {
-	if _, err := netip.ParseAddr(key); err == nil {
-		return key
-	}
-	short, _, _ := strings.Cut(key, ".")
-	return short
-}
-
-// sameHost matches a short name with a long one, but not two names in different domains.
-func sameHost(key, other string) bool {
-	return key == other || shortName(key) == other || key == shortName(other)
-}
-
 // ownNames are the keys by which the launcher's host is known.
 type ownNames []string
 
@@ -73,7 +53,7 @@ func (own ownNames) include(key string) bool {
 		return true
 	}
 	for _, name := range own {
-		if sameHost(key, name) {
+		if hostname.Same(key, name) {
 			return true
 		}
 	}

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"strings"
+
+	"pmr/core/internal/hostname"
 )
 
 // Request is what the user and the environment say of where a job runs.
@@ -34,9 +36,9 @@ func (p Plan) OnlyHere() bool { return len(p.Shares) == 1 && p.Shares[0].Local }
 // Plan finds the hosts, and places the ranks on them.
 func (r Request) Plan() (Plan, error) {
 	env := environment(r.Environ)
-	own := ownNames{hostKey(r.Hostname)}
+	own := ownNames{hostname.Key(r.Hostname)}
 	if node := env.first("SLURMD_NODENAME"); node.isSet() {
-		own = append(own, hostKey(node.value))
+		own = append(own, hostname.Key(node.value))
 	}
 	plan := Plan{Slurm: env.inSlurm() && !r.SSH}
 	var found *allocation

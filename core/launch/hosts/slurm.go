@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"pmr/core/internal/hostname"
 )
 
 // inSlurm reports whether the launcher is in an allocation. Of a heterogeneous one, salloc sets only each part's list.
@@ -147,7 +149,7 @@ func (env environment) asSlurmNodes(given *list) (*list, error) {
 	}
 	byShortName := map[string][]string{}
 	for _, node := range nodes {
-		short := shortName(hostKey(node))
+		short := hostname.Short(hostname.Key(node))
 		byShortName[short] = append(byShortName[short], node)
 	}
 	respelt := newList(given.own)
@@ -161,7 +163,7 @@ func (env environment) asSlurmNodes(given *list) (*list, error) {
 			e.maxSlots = h.most
 		}
 		if !h.local && h.slots > 0 {
-			if e.name = findNode(h.name, byShortName[shortName(hostKey(h.name))]); e.name == "" {
+			if e.name = findNode(h.name, byShortName[hostname.Short(hostname.Key(h.name))]); e.name == "" {
 				return nil, fmt.Errorf("%s is not a node of this Slurm allocation (%s); name its nodes, "+
 					"or add --ssh-command ssh to reach hosts without srun", h, env.slurmNodeList())
 			}
@@ -177,10 +179,10 @@ func (env environment) asSlurmNodes(given *list) (*list, error) {
 func findNode(name string, nodes []string) string {
 	var alike []string
 	for _, node := range nodes {
-		if hostKey(node) == hostKey(name) {
+		if hostname.Key(node) == hostname.Key(name) {
 			return node
 		}
-		if sameHost(hostKey(node), hostKey(name)) {
+		if hostname.Same(hostname.Key(node), hostname.Key(name)) {
 			alike = append(alike, node)
 		}
 	}
