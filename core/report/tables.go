@@ -50,6 +50,13 @@ func cells(texts ...string) (row []cell) {
 
 func (t *table) add(parts ...[]cell) { t.Rows = append(t.Rows, slices.Concat(parts...)) }
 
+// explainRows replaces the note of an empty table, if this one has rows.
+func (t *table) explainRows(note string) {
+	if len(t.Rows) > 0 {
+		t.Note = note
+	}
+}
+
 // cut says in the title which of how many rows are shown, if not all.
 func (t *table) cut(all int, which string) {
 	if len(t.Rows) < all {
@@ -75,10 +82,10 @@ func (v *view) siteTable() table {
 	t := table{Title: "Call sites", Note: "No calls were recorded."}
 	t.Columns = slices.Concat(texts("site", "call"), numbers("time", "share", "count", "min", "mean", "max", "bytes"))
 	for _, s := range first(v.Sites, v.top) {
-		t.Note = "Time is summed over the ranks, and share is of their whole run. Min, mean and max are of one call."
 		t.add(v.placeCell(s.Site), cells(name(s.Call), words.Time(s.Total), words.Percent(s.Share), words.Count(s.Count),
 			words.Time(s.Min), words.Time(s.Mean), words.Time(s.Max), words.Bytes(s.Bytes)))
 	}
+	t.explainRows("Time is summed over the ranks, and share is of their whole run. Min, mean and max are of one call.")
 	t.cut(len(v.Sites), "by time")
 	return t
 }
@@ -90,10 +97,10 @@ func (v *view) spreadTable() table {
 	}
 	t.Columns = slices.Concat(texts("site", "call"), numbers("ranks", "least", "on rank", "mean", "most", "on rank"))
 	for _, s := range first(v.Sites, v.top) {
-		t.Note = "Each rank's time at the site. Where ranks meet, the one that comes last spends least."
 		t.add(v.placeCell(s.Site), cells(name(s.Call), strconv.Itoa(s.Spread.Ranks), words.Time(s.Spread.Least),
 			strconv.Itoa(s.Spread.LeastRank), words.Time(s.Spread.Mean), words.Time(s.Spread.Most), strconv.Itoa(s.Spread.MostRank)))
 	}
+	t.explainRows("Each rank's time at the site. Where ranks meet, the one that comes last spends least.")
 	return t
 }
 
@@ -125,10 +132,10 @@ func (v *view) windowTable() table {
 	t := table{Title: "Windows"}
 	t.Columns = slices.Concat(texts("made at", "kind"), numbers("ranks", "transfers", "bytes", "init", "post", "wait", "copying"))
 	for _, w := range first(v.Windows, v.top) {
-		t.Note = "Times are summed over the ranks. Copying happens within the calls, and is not extra."
 		t.add(v.placeCell(w.Site), cells(name(w.Kind), strconv.Itoa(w.Ranks), words.Count(w.Transfers), words.Bytes(w.Bytes),
 			words.Time(w.Init), words.Time(w.Post), words.Time(w.Wait), words.Time(w.Copy)))
 	}
+	t.explainRows("Times are summed over the ranks. Copying happens within the calls, and is not extra.")
 	t.cut(len(v.Windows), "by time")
 	return t
 }
@@ -156,9 +163,9 @@ func (v *view) pauseTable() table {
 	t := table{Title: "Flow-control pauses", Note: "No sender was paused.", Columns: numbers("rank", "was paused", "paused others")}
 	ranks := slices.DeleteFunc(slices.Clone(v.Ranks), func(r RankSummary) bool { return r.PausesSuffered|r.PausesImposed == 0 })
 	for _, r := range first(falling(ranks, func(r RankSummary) uint64 { return max(r.PausesSuffered, r.PausesImposed) }), v.top) {
-		t.Note = "A rank pauses senders while its pool of messages that await a receive is full."
 		t.add(cells(strconv.Itoa(r.Rank), words.Count(r.PausesSuffered), words.Count(r.PausesImposed)))
 	}
+	t.explainRows("A rank pauses senders while its pool of messages that await a receive is full.")
 	t.cut(len(ranks), "by pauses")
 	return t
 }
