@@ -77,14 +77,18 @@ func Exiting(pid int) bool {
 	if process, state := Inspect(pid); process.Start == "" || state.Memory {
 		return false
 	}
+	return !anyThread(pid, func(s State) bool { return s.Memory })
+}
+
+func anyThread(pid int, is func(State) bool) bool {
 	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid))
 	for _, thread := range threads {
 		id, _ := strconv.Atoi(thread.Name())
-		if _, state := Inspect(id); state.Memory {
-			return false
+		if _, state := Inspect(id); is(state) {
+			return true
 		}
 	}
-	return true
+	return false
 }
 
 // Gone reports whether all threads of this very process have ended; the first may do so before the others.

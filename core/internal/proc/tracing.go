@@ -40,14 +40,7 @@ func (p Process) KeptByTracer() bool {
 	if now, state := Inspect(p.PID); now != p || state.Alive || !p.Traced() {
 		return false
 	}
-	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", p.PID))
-	for _, thread := range threads {
-		id, _ := strconv.Atoi(thread.Name())
-		if _, state := Inspect(id); state.Alive {
-			return false
-		}
-	}
-	return true
+	return !anyThread(p.PID, func(s State) bool { return s.Alive })
 }
 
 // Executable returns the path of the process's program, which for a script is its interpreter.
