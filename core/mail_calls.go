@@ -192,7 +192,7 @@ func (c *Comm) Probe(caller Caller, source, tag int) (Status, error) {
 	defer w.recycle()
 	limit := c.limit()
 	if err = c.session.endpoint.Await(caller, limit, c.crowded, (*probeWait)(w), w.describeProbe); isEarly(err) {
-		err = c.endedEarly(err, limit, w.address.inProbe(), c.ranksAt(w.address)...)
+		err = c.endedEarly(err, limit, w.nameProbe(caller, asCalled), c.ranksAt(w.address)...)
 	}
 	return w.conclude(caller, err)
 }

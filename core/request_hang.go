@@ -31,10 +31,26 @@ func (m *missing) addRequest(caller Caller, handle Handle) {
 		details += ", " + hindrances[o.box.Hindrance(q)]
 	case q.Stage == direct.Moving:
 		a.peer, a.tag, details = int(q.Status.Source), int(q.Status.Tag), nameSize(q.Status.Bytes, false)+", on their way"
+	default:
+		if other := o.otherTag(a, m.numbering); other != "" {
+			details += "; " + other
+		}
 	}
 	ranks := m.numbering.ofAll(o.comm, o.comm.ranksAt(a))
 	a.peer = m.numbering.of(o.comm, a.peer)
 	m.add(fmt.Sprintf("%v (%s)", a, details), ranks...)
+}
+
+// otherTag words a message that a receive or a probe would get but for its tag, or gives "". It needs the lock.
+func (o *office) otherTag(a address, n numbering) string {
+	other := o.box.Unclaimed(int32(a.peer))
+	switch {
+	case !other.Known || a.tag == Any || a.tag == int(other.Tag):
+		return ""
+	case a.peer == Any:
+		return fmt.Sprintf("one from rank %d with tag %d is waiting to be received", n.of(o.comm, int(other.Source)), other.Tag)
+	}
+	return fmt.Sprintf("one with tag %d is waiting to be received", other.Tag)
 }
 
 // describe is for a wait for one request.
@@ -63,15 +79,25 @@ func (w *mailWait) describeAny(caller Caller) live.Wait {
 	return wait
 }
 
-func (w *mailWait) describeProbe(Caller) live.Wait {
-	c, a := w.office.comm, w.address
-	a.peer = asInWorld.of(c, a.peer)
-	wait := c.lacking(a.inProbe(), asInWorld.ofAll(c, c.ranksAt(w.address))...)
+func (w *mailWait) describeProbe(caller Caller) live.Wait {
+	c := w.office.comm
+	wait := c.lacking(w.nameProbe(caller, asInWorld), asInWorld.ofAll(c, c.ranksAt(w.address))...)
 	wait.Any = true
 	return wait
 }
 
-func (a address) inProbe() string { return a.String() + " in a probe" }
+func (w *mailWait) nameProbe(caller Caller, n numbering) string {
+	o, a := w.office, w.address
+	a.peer = n.of(o.comm, a.peer)
+	text := a.String() + " in a probe"
+	if o.lock(caller) == nil {
+		defer o.leave(caller, false)
+		if other := o.otherTag(w.address, n); other != "" {
+			text += " (" + other + ")"
+		}
+	}
+	return text
+}
 
 // only words the one request of a wait.
 func (m *missing) only(a address) string {

@@ -34,13 +34,14 @@ var states = map[live.State]struct {
 	live.Silent:    {is("not answering"), "not answering"},
 }
 
+// activities cannot deny a wait: one that ends in the direct entry is never described, nor one whose thread does not run.
 var activities = map[live.Activity]predicate{
 	live.Outside: is("outside pmr"),
-	live.Calling: is("making calls to pmr, and not waiting"),
-	live.Inside:  is("inside a call to pmr, and not waiting"),
+	live.Calling: is("making calls to pmr, with short waits or none"),
+	live.Inside:  is("inside a call to pmr, at work or short of a core"),
 }
 
-// doing words a rank that is in no wait.
+// doing words a rank that has described no wait.
 func doing(rank *live.Rank) predicate {
 	if rank.Ending != "" {
 		return has("ended (" + words.Plain(rank.Ending) + ")")

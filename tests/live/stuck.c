@@ -15,6 +15,22 @@ static void stay(void) {
 /* The ranks receive from the next before they send to the one before. */
 CASE(ring) { OK(pmr_recv(world, bytes, 8, (rank + 1) % size, 7, NULL)); }
 
+/* Each rank sends with another tag than its peer wants. The world's ranks are reversed in the communicator. */
+CASE(wrong_tags) {
+  pmr_comm *reversed;
+  OK(pmr_split(world, 0, -rank, &reversed));
+  OK(pmr_send(reversed, bytes, 8, rank, 8 + rank));
+  OK(rank == 0 ? pmr_recv(reversed, bytes, 8, rank, 7, NULL) : pmr_probe(reversed, PMR_ANY_SOURCE, 7, NULL));
+}
+
+/* Each receive ends too soon to be described. */
+CASE(moving) {
+  for (;; usleep(1000)) {
+    OK(pmr_send(world, bytes, 8, rank, 0));
+    OK(pmr_recv(world, bytes, 8, rank, 0, NULL));
+  }
+}
+
 /* Once a line comes, rank 0 ends the wait of the others. */
 CASE(late_for_a_barrier) {
   if (rank == 0) CHECK(getchar() == '\n');

@@ -46,6 +46,21 @@ def test_a_two_rank_deadlock_is_explained(start, stacks):
         assert f"PMR_RANK={rank}" in Path(f"/proc/{pid}/environ").read_text().split("\0")
 
 
+@once
+def test_a_message_with_another_tag_is_pointed_out(stuck, stacks):
+    stacks(
+        stuck(2, "wrong_tags"),
+        "from rank 1 with tag 7 (up to 8 bytes; one with tag 9 is waiting to be received)",
+        "with tag 7 in a probe (one from rank 0 with tag 8 is waiting to be received)",
+        DEADLOCK,
+    )
+
+
+@once
+def test_a_moving_rank_is_not_said_to_have_no_waits(stuck, stacks):
+    stacks(stuck(1, "moving"), "rank 0\n  is making calls to pmr, with short waits or none\n")
+
+
 RECEIVE = "a receive from rank 15 (recv_id 4, up to 8 bytes)"
 WAITS = [
     f"waits for {RECEIVE}",

@@ -32,7 +32,7 @@ type Report struct {
 	Finalizing bool
 }
 
-// Activity is what a thread does that is in no wait.
+// Activity is what a thread does that has described no wait.
 type Activity int
 
 // The activities, in rising order of interest.

@@ -235,6 +235,15 @@ func (b *Box) Probe(source, tag int32) direct.Status {
 	return direct.Status{}
 }
 
+// Unclaimed describes the earliest message from a source that has found no receive, if there is one.
+// Unlike Probe it asks nothing of a paused sender.
+func (b *Box) Unclaimed(source int32) direct.Status {
+	if l := b.firstLetter(source, direct.Any); l != nil {
+		return l.Status
+	}
+	return direct.Status{}
+}
+
 // Awaitable returns a rank from which a message with the tag may yet come, or -1 if there is none.
 // It knows only of ranks that have routes. A rank that is alone may always send to itself.
 func (b *Box) Awaitable(source, tag int32) int32 {
