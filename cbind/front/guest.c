@@ -17,6 +17,7 @@
 #include "float_mode.h"
 #include "front.h"
 #include "host_state.h"
+#include "locks.h"
 
 /* After each call, Go's monitor thread wakes every 20 microseconds for a while, on the rank's own
  * core. Go's threads inherit this timer slack, in nanoseconds, which makes that ten times rarer. */
@@ -24,7 +25,6 @@
 
 core_direct front_direct;
 
-static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 static core_entry *entry;
 static const core_sockets *sockets;
 static int forked;
@@ -42,9 +42,6 @@ typedef struct visit {
 static __thread visit *open_visit __attribute__((tls_model("initial-exec")));
 __attribute__((used)) volatile intptr_t front_visit_offset; /* of open_visit, from any thread's pthread_t */
 
-static void lock_loading(void) { pthread_mutex_lock(&load_lock); }
-static void unlock_loading(void) { pthread_mutex_unlock(&load_lock); }
-
 /* Other hosts learn of a rank's death only when the last copy of its sockets is closed. */
 static void close_sockets(void) {
   int callers_errno = errno;
@@ -61,7 +58,6 @@ static void disown_in_child(void) {
   forked = entry != NULL;
   front_direct = (core_direct){0};
   close_sockets();
-  unlock_loading();
 }
 
 /* The folder is resolved now, since the library's path may be relative and the program may move. */
@@ -70,7 +66,7 @@ __attribute__((constructor)) static void prepare(void) {
   char path[PATH_MAX];
   if (dladdr(&entry, &self) && realpath(self.dli_fname, path)) strcpy(folder, dirname(path));
   front_visit_offset = (intptr_t)&open_visit - (intptr_t)pthread_self();
-  pthread_atfork(lock_loading, unlock_loading, disown_in_child);
+  pthread_atfork(NULL, NULL, disown_in_child);
 }
 
 const char *front_folder(void) { return folder; }
@@ -91,7 +87,7 @@ static void finalize_at_exit(int status, void *unused) {
   hooks = (pmr_wait_hooks){0}; /* their language may have shut down */
   exiting = 1;
   exit_status = status & 0xff;
-  if (status == 0) pmr_finalize();
+  if (exit_status == 0) pmr_finalize();
 }
 
 /* Another launcher than ours hears a rank's farewell only once. This comes after all exit handlers,
@@ -107,20 +103,15 @@ __attribute__((destructor)) static void leave_launcher(void) {
 
 void front_finalize_first(void) { on_exit(finalize_at_exit, NULL); }
 
-static int check_address_space(void) {
-  go_complaint why;
-  return lacks_room_for_go(why) ? front_fail(PMR_ERR_SYSTEM, "%s", why) : PMR_SUCCESS;
-}
-
-/* Go's threads inherit a full signal mask, so the program's handlers run on its own threads. */
 static int load(void) {
+  go_complaint why;
+  if (lacks_room_for_go(why)) return front_fail(PMR_ERR_SYSTEM, "%s", why);
+
   static host_state state;
   char path[sizeof folder + sizeof "/libpmr_core.so"];
   snprintf(path, sizeof path, "%s/libpmr_core.so", folder);
 
-  save_host_state(&state);
-  sigset_t mask = block_signals();
-  float_mode mode = float_mode_enter();
+  prepare_for_go(&state);
   unsigned long slack = (unsigned long)prctl(PR_GET_TIMERSLACK, 0UL, 0UL, 0UL, 0UL);
   prctl(PR_SET_TIMERSLACK, GO_TIMER_SLACK, 0UL, 0UL, 0UL);
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -132,9 +123,7 @@ static int load(void) {
     found(&greeting);
     sockets = (const core_sockets *)greeting.result;
   }
-  float_mode_set(mode);
   restore_host_state(&state);
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
 
   if (!found) return front_fail(PMR_ERR_SYSTEM, "cannot load pmr's core, which belongs beside libpmr.so.1: %s", dlerror());
   __atomic_store_n(&entry, found, __ATOMIC_RELEASE);
@@ -150,10 +139,9 @@ static int refuse_child(void) {
 int front_load(void) {
   if (forked) return refuse_child();
   if (chain_status() != PMR_SUCCESS) return chain_status();
-  lock_loading();
-  int status = entry ? PMR_SUCCESS : check_address_space();
-  if (!entry && status == PMR_SUCCESS) status = load();
-  unlock_loading();
+  front_lock(CORE_LOCK);
+  int status = entry ? PMR_SUCCESS : load();
+  front_unlock(CORE_LOCK);
   return status;
 }
 

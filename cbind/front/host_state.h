@@ -9,6 +9,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#include "float_mode.h"
+
 /* What the Go runtime reserves, with its threads' stacks and malloc arenas. Short of it, Go dies. */
 #define GO_ADDRESS_SPACE ((size_t)3 << 30)
 
@@ -38,6 +40,8 @@ static inline sigset_t block_signals(void) {
 typedef struct host_state {
   struct sigaction handlers[NSIG];
   struct rlimit descriptors;
+  sigset_t mask;
+  float_mode mode;
 } host_state;
 
 /* Go needs SIGURG. It unblocks the others on its own threads, so their handlers keep the
@@ -46,9 +50,13 @@ static inline int stays_with_go(int number) {
   return number == SIGURG || number == SIGCHLD || number == SIGPROF || number == SIGRTMIN;
 }
 
-static inline void save_host_state(host_state *state) {
+/* Go's threads inherit the default floating-point mode, and a full signal mask, so that the program's
+ * handlers run on its own threads. */
+static inline void prepare_for_go(host_state *state) {
   for (int number = 1; number < NSIG; number++) sigaction(number, NULL, &state->handlers[number]);
   getrlimit(RLIMIT_NOFILE, &state->descriptors);
+  state->mask = block_signals();
+  state->mode = float_mode_enter();
 }
 
 static inline void restore_host_state(const host_state *state) {
@@ -59,6 +67,8 @@ static inline void restore_host_state(const host_state *state) {
       sigaction(number, &state->handlers[number], NULL);
   }
   setrlimit(RLIMIT_NOFILE, &state->descriptors);
+  float_mode_set(state->mode);
+  pthread_sigmask(SIG_SETMASK, &state->mask, NULL);
 }
 
 #endif

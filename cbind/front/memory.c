@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "bare.h"
+#include "locks.h"
 
 enum {
   ALIGNMENT = 64,
@@ -23,13 +24,10 @@ typedef struct block {
   int mapped; /* else it is from the heap */
 } block;
 
-static pthread_mutex_t blocks_lock = PTHREAD_MUTEX_INITIALIZER;
+/* Under BLOCKS_LOCK. */
 static void *blocks; /* a search tree by address */
 static uint64_t last_id;
 static size_t shared_count;
-
-static void lock_blocks(void) { pthread_mutex_lock(&blocks_lock); }
-static void unlock_blocks(void) { pthread_mutex_unlock(&blocks_lock); }
 
 static void unshare_block(const void *node, VISIT visit, int depth) {
   (void)depth;
@@ -44,10 +42,9 @@ static void unshare_block(const void *node, VISIT visit, int depth) {
 static void unshare_in_child(void) {
   twalk(blocks, unshare_block);
   shared_count = 0;
-  unlock_blocks();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock_blocks, unlock_blocks, unshare_in_child); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, unshare_in_child); }
 
 /* Blocks that overlap are equal, so a block of one byte finds the block that holds it. */
 static int compare(const void *left, const void *right) {
@@ -61,11 +58,11 @@ static block *find_locked(const void *address) {
 }
 
 int front_find_region(const void *address, core_region *region) {
-  lock_blocks();
+  front_lock(BLOCKS_LOCK);
   const block *found = find_locked(address);
   int shared = found && found->region.id != 0;
   if (shared) *region = found->region;
-  unlock_blocks();
+  front_unlock(BLOCKS_LOCK);
   return shared;
 }
 
@@ -136,10 +133,10 @@ int pmr_alloc(size_t bytes, void **buffer) {
   if (!buffer) return front_null(__func__, "buffer");
   *buffer = NULL;
   block fresh = {.region = {.bytes = bytes ? bytes : 1, .fd = -1}, .mapped = bytes >= SHARED_FROM};
-  lock_blocks();
+  front_lock(BLOCKS_LOCK);
   allocate_locked(&fresh);
   int status = list_locked(&fresh, buffer);
-  unlock_blocks();
+  front_unlock(BLOCKS_LOCK);
   return status;
 }
 
@@ -149,16 +146,16 @@ int pmr_shared_alloc(pmr_comm *host, size_t bytes, void **buffer) {
   block fresh = {.mapped = 1};
   int status = front_call(&(core_call){.kind = CORE_SHARED_ALLOC, .handle = (uintptr_t)host, .count = bytes, .region = &fresh.region});
   if (status != PMR_SUCCESS) return status;
-  lock_blocks();
+  front_lock(BLOCKS_LOCK);
   share_locked(&fresh, fresh.region.fd);
   status = list_locked(&fresh, buffer);
-  unlock_blocks();
+  front_unlock(BLOCKS_LOCK);
   return status;
 }
 
 /* Copies the block that begins at buffer; `take` also frees it. */
 static int look_up(void *buffer, int take, core_region *region) {
-  lock_blocks();
+  front_lock(BLOCKS_LOCK);
   block *found = find_locked(buffer);
   int known = found && found->region.address == (uintptr_t)buffer;
   if (known) *region = found->region;
@@ -167,7 +164,7 @@ static int look_up(void *buffer, int take, core_region *region) {
     release_locked(found);
     free(found);
   }
-  unlock_blocks();
+  front_unlock(BLOCKS_LOCK);
   return known ? PMR_SUCCESS : front_fail(PMR_ERR_ARGUMENT, "pmr_free: %p is not from pmr_alloc, or was freed already", buffer);
 }
 

@@ -2,11 +2,11 @@
 #include "sites.h"
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "code.h"
+#include "locks.h"
 
 /* At most half are taken, so every search ends. */
 enum { SLOTS = 2 * PMR_MAX_SITES };
@@ -19,7 +19,6 @@ const pmr_site *(*sites_finder)(void);
 
 static place *slots[SLOTS];
 static uint32_t last_number;
-static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
 
 static bool is_full(void) { return __atomic_load_n(&last_number, __ATOMIC_RELAXED) == PMR_MAX_SITES - 1; }
 
@@ -57,13 +56,13 @@ static place *copy_of(const place *draft) {
 
 static place *add(const place *draft) {
   size_t slot;
-  pthread_mutex_lock(&adding);
+  front_lock(SITES_LOCK);
   place *entry = search(draft->key, draft->key & NAMED ? &draft->site : NULL, &slot);
   if (!entry && !is_full() && (entry = copy_of(draft))) {
     entry->site.number = __atomic_add_fetch(&last_number, 1, __ATOMIC_RELAXED);
     __atomic_store_n(&slots[slot], entry, __ATOMIC_RELEASE);
   }
-  pthread_mutex_unlock(&adding);
+  front_unlock(SITES_LOCK);
   return entry ? entry : &sites_unknown;
 }
 

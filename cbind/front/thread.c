@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "front.h"
+#include "locks.h"
 
 typedef struct record {
   _Alignas(128) core_thread thread; /* its state changes with every call, so it shares no line */
@@ -14,35 +15,28 @@ typedef struct record {
 
 __thread core_thread *front_thread;
 
-static pthread_mutex_t spares_lock = PTHREAD_MUTEX_INITIALIZER;
-static record *spares;
+static record *spares; /* under THREADS_LOCK */
 static size_t record_count;
 static pthread_key_t ending;
-
-static void lock_spares(void) { pthread_mutex_lock(&spares_lock); }
-static void unlock_spares(void) { pthread_mutex_unlock(&spares_lock); }
 
 /* A later thread takes the record over, and with it the connections that it owns. */
 static void keep_spare(void *ended) {
   record *spare = ended;
   front_thread = NULL;
-  lock_spares();
+  front_lock(THREADS_LOCK);
   spare->next_spare = spares;
   spares = spare;
-  unlock_spares();
+  front_unlock(THREADS_LOCK);
 }
 
-__attribute__((constructor)) static void watch_threads(void) {
-  pthread_key_create(&ending, keep_spare);
-  pthread_atfork(lock_spares, unlock_spares, unlock_spares);
-}
+__attribute__((constructor)) static void watch_threads(void) { pthread_key_create(&ending, keep_spare); }
 
 core_thread *front_this_thread(void) {
   if (front_thread) return front_thread;
-  lock_spares();
+  front_lock(THREADS_LOCK);
   record *mine = spares;
   if (mine) spares = mine->next_spare;
-  unlock_spares();
+  front_unlock(THREADS_LOCK);
   if (!mine) {
     mine = aligned_alloc(_Alignof(record), sizeof(record));
     if (!mine) return NULL;

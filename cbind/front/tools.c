@@ -1,5 +1,6 @@
 /* Loads the tools of PMR_TOOLS, and links them into a chain. */
 #define _GNU_SOURCE
+#include <ctype.h>
 #include <dlfcn.h>
 #include <limits.h>
 #include <pthread.h>
@@ -10,6 +11,7 @@
 
 #include "bare.h"
 #include "chain.h"
+#include "locks.h"
 
 typedef struct instance {
   pmr_tool tool;
@@ -25,14 +27,10 @@ static struct chain {
   int count, started;
 } chain;
 
-static pthread_mutex_t load_lock = PTHREAD_MUTEX_INITIALIZER;
 static int loaded;
 static __thread int load_status;
 static __thread instance *starting;
 static const chain_caller no_caller;
-
-static void lock_loading(void) { pthread_mutex_lock(&load_lock); }
-static void unlock_loading(void) { pthread_mutex_unlock(&load_lock); }
 
 static void unlink_tools(void) {
   for (int call = 0; call < PMR_CALL_COUNT; call++) __atomic_store_n(&chain_heads[call].wrapper, NULL, __ATOMIC_RELAXED);
@@ -42,10 +40,9 @@ static void unlink_tools(void) {
 static void disown_in_child(void) {
   if (chain.started) unlink_tools();
   chain.started = 0;
-  unlock_loading();
 }
 
-__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(lock_loading, unlock_loading, disown_in_child); }
+__attribute__((constructor)) static void watch_forks(void) { pthread_atfork(NULL, NULL, disown_in_child); }
 
 static void stop_tools(void) {
   unlink_tools();
@@ -94,15 +91,23 @@ static int start_tool(instance *entry) {
   return REFUSE(entry->tool.name, "failed to start: %s", cause);
 }
 
+static char *trim(char *text) {
+  while (isspace((unsigned char)*text)) text++;
+  for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);) *--end = '\0';
+  return text;
+}
+
+/* As settings.Tools reads the list. Tools start before Go is loaded, so they cannot ask that. */
 static int list_tools(const char *setting) {
   chain.names = strdup(setting);
   chain.instances = calloc(PMR_MAX_TOOLS, sizeof(instance));
   if (!chain.names || !chain.instances) return front_fail(PMR_ERR_SYSTEM, "out of memory for the tools of PMR_TOOLS");
   char *rest;
-  for (char *name = strtok_r(chain.names, ":", &rest); name; name = strtok_r(NULL, ":", &rest), chain.count++) {
+  for (char *name = strtok_r(chain.names, ":", &rest); name; name = strtok_r(NULL, ":", &rest)) {
+    if (!*(name = trim(name)) || strcasecmp(name, "none") == 0) continue;
     if (chain.count == PMR_MAX_TOOLS) return front_fail(PMR_ERR_SETTING, "PMR_TOOLS lists more than %d tools", PMR_MAX_TOOLS);
     instance *entry = &chain.instances[chain.count];
-    entry->tool = (pmr_tool){.size = sizeof(pmr_tool), .next = entry->next, .name = name, .position = chain.count};
+    entry->tool = (pmr_tool){.size = sizeof(pmr_tool), .next = entry->next, .name = name, .position = chain.count++};
     memcpy(entry->next, chain_ends, sizeof entry->next);
   }
   return PMR_SUCCESS;
@@ -125,8 +130,8 @@ static void link_tools(void) {
 static void offer_symbols(void) { dlopen("libpmr.so.1", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL); }
 
 static int load(const char *setting) {
-  offer_symbols();
   int code = list_tools(setting);
+  if (chain.count > 0) offer_symbols();
   for (int position = 0; code == PMR_SUCCESS && position < chain.count; position++) code = open_tool(&chain.instances[position]);
   while (code == PMR_SUCCESS && chain.started < chain.count && (code = start_tool(&chain.instances[chain.started])) == PMR_SUCCESS)
     chain.started++;
@@ -145,11 +150,11 @@ static int load(const char *setting) {
 void chain_load(void) {
   if (chain_current) return;
   chain_current = &no_caller;
-  lock_loading();
+  front_lock(TOOLS_LOCK);
   const char *setting = getenv("PMR_TOOLS");
-  load_status = loaded || !setting || !*setting || strcasecmp(setting, "none") == 0 ? PMR_SUCCESS : load(setting);
+  load_status = loaded || !setting ? PMR_SUCCESS : load(setting);
   loaded = load_status == PMR_SUCCESS;
-  unlock_loading();
+  front_unlock(TOOLS_LOCK);
   chain_current = NULL;
 }
 

@@ -47,8 +47,7 @@ func withTools(environ []string, recorders []records.Recorder) []string {
 		return environ
 	}
 	const name = settings.ToolsName
-	listed := strings.FieldsFunc(settings.Lookup(environ, name), func(r rune) bool { return r == ':' })
-	listed = slices.DeleteFunc(listed, func(tool string) bool { return strings.EqualFold(tool, "none") || slices.Contains(outer, tool) })
+	listed := slices.DeleteFunc(settings.Tools(settings.Lookup(environ, name)), func(tool string) bool { return slices.Contains(outer, tool) })
 	added := slices.DeleteFunc(toolsOf(recorders), func(tool string) bool { return slices.Contains(listed, tool) })
 	environ = slices.DeleteFunc(slices.Clone(environ), func(entry string) bool { return strings.HasPrefix(entry, name+"=") })
 	return append(environ, name+"="+strings.Join(append(added, listed...), ":"))

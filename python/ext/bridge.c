@@ -12,12 +12,10 @@ PyObject *load_bridge(PyObject *Py_UNUSED(module), PyObject *path) {
   go_complaint why;
   if (lacks_room_for_go(why)) return PyErr_Format(PyExc_OSError, "%s", why);
 
-  save_host_state(&state);
-  sigset_t mask = block_signals();
+  prepare_for_go(&state);
   void *library = dlopen(file, RTLD_NOW | RTLD_LOCAL);
   void (*greet)(void) = library ? (void (*)(void))dlsym(library, "GoPyInit") : NULL;
   if (greet) greet(); /* Go starts on a thread of its own, and a first call waits for that */
   restore_host_state(&state);
-  pthread_sigmask(SIG_SETMASK, &mask, NULL);
   return greet ? Py_NewRef(Py_None) : PyErr_Format(PyExc_OSError, "%s", dlerror());
 }

@@ -22,7 +22,7 @@ CASE(what_was_sent_before_an_exit_is_delivered) {
   if (rank != 0) {
     for (int i = 0; i < LENGTHS; i++) isend(filled(lengths[i], i), lengths[i], 0, i);
     isend(filled(PAST_THE_POOL, rank), PAST_THE_POOL, 0, LENGTHS);
-    if (rank == 2) exit(0);
+    if (rank == 2) exit(256); /* the system keeps 8 bits, so this is a clean exit too */
     return;
   }
   char byte;

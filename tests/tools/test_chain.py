@@ -76,6 +76,17 @@ def test_the_first_is_outermost_and_sees_the_implied_finalize(witness, program, 
     assert (calls[0].call, calls[-1].call) == ("pmr_init", "pmr_finalize")
 
 
+def test_blanks_and_none_are_passed_over_as_in_other_settings(tool, program, run):
+    assert run(program, env=chain(" None ")).stdout == ""
+    counter = f" {tool(EXAMPLES / 'barriers.c')} "
+    assert run(program, env=chain("none", " ", counter)).stdout == "tool 0 saw 4 barriers\n"
+
+
+def test_a_tool_may_fork_as_it_starts(tool, program, run):
+    tools = chain(tool(EXAMPLES / "barriers.c"), tool(HERE / "forker.c"))
+    assert run(program, env=tools).stdout == "tool 0 saw 4 barriers\n"
+
+
 def test_a_bare_file_name_is_found_in_the_folder(tool, program, run, tmp_path):
     shutil.copy(tool(EXAMPLES / "barriers.c"), tmp_path / "a.so")
     assert run(program, env=chain("a.so"), cwd=tmp_path).stdout == "tool 0 saw 4 barriers\n"

@@ -71,7 +71,7 @@ var Declarations = []Declaration{
 		func(s *Settings, value string) { s.PMIxLibrary = unless(auto, value) }},
 	{ToolsName, text("shared objects, with colons"), none,
 		"the tools that see every call, the first outermost",
-		func(s *Settings, value string) { s.HasTools = !strings.EqualFold(value, none) }}, // the C front loads them, before Go
+		func(s *Settings, value string) { s.HasTools = len(Tools(value)) > 0 }}, // the C front loads them, before Go
 	{"PMR_RECORDS", text("a folder"), "pmr-records",
 		"where the profiler and the tracer keep their records, unless `pmr run` collects them",
 		func(*Settings, string) {}},

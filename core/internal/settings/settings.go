@@ -62,6 +62,16 @@ const PMIxLibraryName = "PMR_PMIX_LIBRARY"
 // ToolsName is the setting to which the launcher adds the tools that its flags ask for.
 const ToolsName = "PMR_TOOLS"
 
+// Tools gives the entries in a value of that setting, as cbind/front/tools.c reads them.
+func Tools(value string) (tools []string) {
+	for entry := range strings.SplitSeq(value, ":") {
+		if tool := strings.TrimSpace(entry); tool != "" && !strings.EqualFold(tool, none) {
+			tools = append(tools, tool)
+		}
+	}
+	return tools
+}
+
 const prefix = "PMR_"
 
 // Load reads the settings. The environment is passed in because os.Getenv is stale in a library.
