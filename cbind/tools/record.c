@@ -250,3 +250,10 @@ void record_close(record *record) {
   if (record->path) unlink(record->path); /* the process never joined */
   pthread_mutex_unlock(&record->lock);
 }
+
+int record_refuse(record *record, int cause) {
+  char message[128];
+  snprintf(message, sizeof message, "%s; check ulimit -u and ulimit -v", strerror(cause));
+  if (record) record_close(record);
+  return pmr_set_error(PMR_ERR_SYSTEM, message);
+}

@@ -39,6 +39,9 @@ typedef struct record {
 /* Fills a zeroed record, during start. Only what is written of the capacity takes memory. */
 int record_open(record *record, const char *tool, size_t capacity);
 
+/* Fails a tool's start for an errno. It closes the record, unless that is NULL, so that no file is left. */
+int record_refuse(record *record, int cause);
+
 /* Follows a call that has joined a job. Until then a record does not count. */
 void record_identify(record *record);
 

@@ -71,12 +71,12 @@ static void drop_freed(watch_table *table, watch **first, size_t buckets, const 
   pthread_mutex_unlock(&table->lock);
 }
 
-void watches_update(watch_table *table, const call_facts *facts, const pmr_site *site) {
+void watches_update(watch_table *table, const call_facts *facts, int code) {
   if (facts->role == CALL_MAKES && facts->made) {
-    add(table, facts, site);
+    add(table, facts, pmr_tool_site());
   } else if (facts->role == CALL_FREES) {
     drop_freed(table, watch_bucket(table, facts->handle), 1, facts);
-  } else if (facts->role == CALL_FINALIZES || (facts->role == CALL_FREES_COMM && facts->handle)) {
+  } else if ((facts->role == CALL_FINALIZES && code == PMR_SUCCESS) || (facts->role == CALL_FREES_COMM && facts->handle)) {
     drop_freed(table, table->buckets, 1 << WATCH_BUCKET_BITS, facts);
   }
 }

@@ -35,8 +35,9 @@ typedef struct watch_table {
   watch *buckets[1 << WATCH_BUCKET_BITS];
 } watch_table;
 
-/* Follows a call that has succeeded, or that frees: it adds or drops watches, as the role says. */
-void watches_update(watch_table *table, const call_facts *facts, const pmr_site *site);
+/* Follows a call that has returned this code: it adds or drops watches, as the role says. A free that fails
+ * may have freed all the same. */
+void watches_update(watch_table *table, const call_facts *facts, int code);
 
 static inline watch **watch_bucket(watch_table *table, const void *handle) {
   return &table->buckets[(uintptr_t)handle * 0x9e3779b97f4a7c15u >> (64 - WATCH_BUCKET_BITS)];

@@ -2,10 +2,8 @@
 #include "profile.h"
 
 #include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { RECORD_BYTES = 16 << 20 };
 
@@ -22,8 +20,8 @@ typedef struct observation {
 static inline bool starts_transfer(call_role role) { return role == CALL_INITS || role == CALL_POSTS || role == CALL_RUNS; }
 
 static void start_timing(profiler *profiler, pmr_call call, observation *seen) {
-  thread_tally *tally = pthread_getspecific(profiler->tally_key);
-  if (!tally && !(tally = tally_adopt(profiler))) return;
+  thread_tally *tally = seat_of_thread(&profiler->tallies);
+  if (!tally) return;
   if (tally->in_call) return; /* as from a reduction function; its time is the outer call's */
 
   const pmr_site *site = pmr_tool_site();
@@ -105,8 +103,7 @@ static void set_clock(profiler *profiler, bool on, bool joined) {
 /* Returns whether the call has joined or left the job. Such calls are outside the run: they wait for processes to start and end. */
 __attribute__((noinline)) static bool follow_job(profiler *profiler, const call_facts *facts, uint64_t ticks, int code) {
   if (facts->role == CALL_MAKES && code == PMR_SUCCESS) record_site(&profiler->record, pmr_tool_site());
-  if (code == PMR_SUCCESS || facts->role == CALL_FREES || facts->role == CALL_FREES_COMM)
-    watches_update(&profiler->watches, facts, pmr_tool_site());
+  watches_update(&profiler->watches, facts, code);
   if (code != PMR_SUCCESS || facts->role > CALL_FINALIZES) return false;
 
   pthread_mutex_lock(&profiler->lock);
@@ -145,26 +142,19 @@ IN_WRAPPER void after_call(pmr_tool *tool, const call_facts *facts, observation 
 
 #include "../observe.h"
 
-static int refuse(int cause) {
-  char message[128];
-  snprintf(message, sizeof message, "%s; check ulimit -u and ulimit -v", strerror(cause));
-  return pmr_set_error(PMR_ERR_SYSTEM, message);
-}
-
 static int start(pmr_tool *tool) {
   profiler *profiler = tool->context = calloc(1, sizeof *profiler);
-  if (!profiler) return refuse(ENOMEM);
+  if (!profiler) return record_refuse(NULL, ENOMEM);
   int code = record_open(&profiler->record, "profile", RECORD_BYTES);
   if (code != PMR_SUCCESS) {
     free(profiler);
     return code;
   }
   profiler->on = true;
-  profiler->process = getpid();
   profiler->clock = record_add(&profiler->record, ENTRY_CLOCK, NULL, sizeof(clock_entry));
   pthread_mutex_init(&profiler->lock, NULL);
-  int cause = pthread_key_create(&profiler->tally_key, tally_leave);
-  if (cause || (cause = traffic_follow(profiler))) return refuse(cause);
+  int cause = tallies_open(profiler);
+  if (cause || (cause = traffic_follow(profiler))) return record_refuse(&profiler->record, cause);
   observe_all(tool);
   return PMR_SUCCESS;
 }

@@ -3,9 +3,9 @@
 #define PMR_PROFILE_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "../record.h"
+#include "../seats.h"
 #include "../watches.h"
 
 /* All times are in ticks. */
@@ -57,10 +57,9 @@ typedef struct site_tallies {
 
 typedef struct profiler profiler;
 
-/* A thread that ends leaves its tally to the next that starts. */
 typedef struct thread_tally {
+  seat seat;
   profiler *profiler;
-  struct thread_tally *next_spare;
   thread_entry *entry;
   bool in_call;
   site_tallies sites[PMR_MAX_SITES];
@@ -74,13 +73,11 @@ typedef struct route {
 
 struct profiler {
   bool on, counting; /* the second is also off outside a job */
-  pid_t process;
-  pthread_key_t tally_key;
+  seat_pool tallies;
   watch_table watches;
   record record;
 
   pthread_mutex_t lock; /* for all below */
-  thread_tally *spare_tallies;
   clock_entry *clock;
   bool stopped;
   void *routes; /* a tree of search.h */
@@ -88,13 +85,12 @@ struct profiler {
   size_t reading_room;
 };
 
+/* Returns an errno. */
+int tallies_open(profiler *profiler);
+
 /* Each gives NULL if there is no room. */
-thread_tally *tally_adopt(profiler *profiler);
 calls_entry *tally_add_calls(thread_tally *tally, const pmr_site *site, pmr_call call);
 windows_entry *tally_windows(thread_tally *tally, const watch *watch);
-
-/* For a thread's end. */
-void tally_leave(void *tally);
 
 /* Adds what the core has sent since the last reading, if profiling is on. Needs the lock. */
 void traffic_read(profiler *profiler);

@@ -1,34 +1,27 @@
 /* Finds room for what a thread counts. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "profile.h"
 
-thread_tally *tally_adopt(profiler *profiler) {
-  pthread_mutex_lock(&profiler->lock);
-  thread_tally *tally = profiler->spare_tallies;
-  if (tally) profiler->spare_tallies = tally->next_spare;
-  pthread_mutex_unlock(&profiler->lock);
-  if (!tally) {
-    thread_entry *entry = record_add(&profiler->record, ENTRY_THREAD, NULL, sizeof *entry);
-    if (!entry || !(tally = calloc(1, sizeof *tally))) return NULL;
-    tally->profiler = profiler;
-    tally->entry = entry;
-  }
-  pthread_setspecific(profiler->tally_key, tally);
+static void *make_tally(void *context) {
+  profiler *profiler = context;
+  thread_entry *entry = record_add(&profiler->record, ENTRY_THREAD, NULL, sizeof *entry);
+  thread_tally *tally = entry ? calloc(1, sizeof *tally) : NULL;
+  if (!tally) return NULL;
+  tally->profiler = profiler;
+  tally->entry = entry;
   return tally;
 }
 
-void tally_leave(void *left) {
-  thread_tally *tally = left;
-  profiler *profiler = tally->profiler;
-  if (profiler->process != getpid()) return; /* a forked child shares the record, and may have got the lock held */
-  tally->in_call = false;                    /* Python ends a daemon thread inside a call */
+static void vacate_tally(void *seat) {
+  thread_tally *tally = seat;
+  tally->in_call = false;
   tally->entry->since = 0;
-  pthread_mutex_lock(&profiler->lock);
-  tally->next_spare = profiler->spare_tallies;
-  profiler->spare_tallies = tally;
-  pthread_mutex_unlock(&profiler->lock);
+}
+
+int tallies_open(profiler *profiler) {
+  profiler->tallies = (seat_pool){.make = make_tally, .vacate = vacate_tally, .context = profiler};
+  return seats_open(&profiler->tallies);
 }
 
 calls_entry *tally_add_calls(thread_tally *tally, const pmr_site *site, pmr_call call) {

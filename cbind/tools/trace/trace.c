@@ -1,8 +1,8 @@
 /* Notes each call as an event. It is in the record from its beginning, so a rank that is killed shows where it was. */
 #include "trace.h"
 
+#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 enum {
   DEFAULT_EVENTS = 100000,      /* that of PMR_TRACE_CALLS */
@@ -23,8 +23,8 @@ typedef struct observation {
 static void before_call(pmr_tool *tool, const call_facts *facts, observation *seen) {
   tracer *tracer = tool->context;
   *seen = (observation){.watch = facts->role >= CALL_INITS ? watch_find(&tracer->watches, facts->handle) : NULL};
-  track *track = pthread_getspecific(tracer->track_key);
-  if ((!track && !(track = track_adopt(tracer))) || track->in_call) return;
+  track *track = seat_of_thread(&tracer->tracks);
+  if (!track || track->in_call) return;
   seen->track = track;
   if (!__atomic_load_n(&tracer->on, __ATOMIC_RELAXED) && facts->role != CALL_SWITCHES) return;
 
@@ -117,9 +117,7 @@ static void after_call(pmr_tool *tool, const call_facts *facts, observation *see
   tracer *tracer = tool->context;
   event *event = seen->event;
   uint64_t end = event ? record_now() : 0;
-  if (facts->role != CALL_PLAIN && facts->role < CALL_INITS &&
-      (code == PMR_SUCCESS || facts->role == CALL_FREES || facts->role == CALL_FREES_COMM))
-    watches_update(&tracer->watches, facts, pmr_tool_site());
+  if (facts->role != CALL_PLAIN && facts->role < CALL_INITS) watches_update(&tracer->watches, facts, code);
   bool idle = code == PMR_SUCCESS && !follow_job(tracer, facts);
   bool meets = code == PMR_SUCCESS && seen->track && seen->track->entry->number == 0 && is_meeting(tracer, facts);
   if (meets) tracer->meetings++;
@@ -149,21 +147,18 @@ static int start(pmr_tool *tool) {
   unsigned long long events = setting ? strtoull(setting, NULL, 10) : 0;
   if (events == 0 || events > MOST_EVENTS) events = DEFAULT_EVENTS;
   tracer *tracer = tool->context = calloc(1, sizeof *tracer);
-  if (!tracer || pthread_key_create(&tracer->track_key, track_leave)) {
-    free(tracer);
-    return pmr_set_error(PMR_ERR_SYSTEM, "out of memory, or of keys for threads' data; check ulimit -v");
-  }
+  if (!tracer) return record_refuse(NULL, ENOMEM);
   size_t chunks = events / CHUNK_EVENTS + 1;
   int code = record_open(&tracer->record, "trace", chunks * (CHUNK_EVENTS + 1) * sizeof(event) + ROOM_BESIDE_EVENTS);
   if (code != PMR_SUCCESS) {
-    pthread_key_delete(tracer->track_key);
     free(tracer);
     return code;
   }
   tracer->on = true;
-  tracer->process = getpid();
   tracer->allowance = events;
   pthread_mutex_init(&tracer->lock, NULL);
+  int cause = tracks_open(tracer);
+  if (cause) return record_refuse(&tracer->record, cause);
   observe_all(tool);
   return PMR_SUCCESS;
 }

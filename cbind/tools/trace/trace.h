@@ -3,9 +3,9 @@
 #define PMR_TRACE_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
 #include "../record.h"
+#include "../seats.h"
 #include "../watches.h"
 
 enum { ENTRY_TRACK = RECORD_OWN_KINDS, ENTRY_CHUNK };
@@ -45,10 +45,9 @@ typedef struct chunk_entry {
 
 typedef struct tracer tracer;
 
-/* A thread that ends leaves its track to the next that starts. */
 typedef struct track {
+  seat seat;
   tracer *tracer;
-  struct track *next_spare;
   track_entry *entry;
   event *next, *end; /* the free part of a chunk, or of `last` */
   event *polls;      /* the previous event, if it is of that kind */
@@ -61,24 +60,19 @@ typedef struct track {
 
 struct tracer {
   bool on, joined;
-  pid_t process;
-  pthread_key_t track_key;
+  seat_pool tracks;
   uint32_t meetings;         /* that the first track has had */
   const void *requests_comm; /* of all requests so far; the tracer itself once there are several */
   watch_table watches;
   record record;
 
   pthread_mutex_t lock; /* for all below */
-  track *spare_tracks;
   uint64_t track_count;
   uint64_t allowance; /* events that chunks may still take */
 };
 
-/* Gives NULL if there is no room. */
-track *track_adopt(tracer *tracer);
-
-/* For a thread's end. */
-void track_leave(void *track);
+/* Returns an errno. */
+int tracks_open(tracer *tracer);
 
 /* Finds more places, once next has reached end. */
 void track_extend(track *track);

@@ -1,58 +1,48 @@
 /* Finds room for a thread's events. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "trace.h"
 
-static track *make_track(tracer *tracer) {
-  track *fresh = calloc(1, sizeof *fresh);
-  if (!fresh || !(fresh->entry = record_add(&tracer->record, ENTRY_TRACK, NULL, sizeof(track_entry)))) {
-    free(fresh);
-    return NULL;
-  }
-  fresh->tracer = tracer;
-  fresh->entry->number = tracer->track_count++;
-  tracer->allowance -= tracer->allowance < LAST_EVENTS ? tracer->allowance : LAST_EVENTS;
-  return fresh;
-}
-
-track *track_adopt(tracer *tracer) {
+static uint64_t take_allowance(tracer *tracer, uint64_t most) {
   pthread_mutex_lock(&tracer->lock);
-  track *track = tracer->spare_tracks;
-  if (track) {
-    tracer->spare_tracks = track->next_spare;
-  } else {
-    track = make_track(tracer);
-  }
-  pthread_mutex_unlock(&tracer->lock);
-  if (track) pthread_setspecific(tracer->track_key, track);
-  return track;
-}
-
-void track_leave(void *left) {
-  track *track = left;
-  tracer *tracer = track->tracer;
-  if (tracer->process != getpid()) return; /* a forked child shares the record, and may have got the lock held */
-  if (track->in_call) track->next++->end = record_now(); /* Python ends a daemon thread inside a call */
-  track->in_call = false;
-  track->polls = NULL;
-  pthread_mutex_lock(&tracer->lock);
-  track->next_spare = tracer->spare_tracks;
-  tracer->spare_tracks = track;
-  pthread_mutex_unlock(&tracer->lock);
-}
-
-static uint64_t take_allowance(tracer *tracer) {
-  pthread_mutex_lock(&tracer->lock);
-  uint64_t events = tracer->allowance < CHUNK_EVENTS ? tracer->allowance : CHUNK_EVENTS;
+  uint64_t events = tracer->allowance < most ? tracer->allowance : most;
   tracer->allowance -= events;
   pthread_mutex_unlock(&tracer->lock);
   return events;
 }
 
+static void *make_track(void *context) {
+  tracer *tracer = context;
+  track *fresh = calloc(1, sizeof *fresh);
+  pthread_mutex_lock(&tracer->lock); /* the record has the tracks in the order of their numbers */
+  track_entry *entry = fresh ? record_add(&tracer->record, ENTRY_TRACK, NULL, sizeof *entry) : NULL;
+  if (entry) entry->number = tracer->track_count++;
+  pthread_mutex_unlock(&tracer->lock);
+  if (!entry) {
+    free(fresh);
+    return NULL;
+  }
+  fresh->tracer = tracer;
+  fresh->entry = entry;
+  take_allowance(tracer, LAST_EVENTS);
+  return fresh;
+}
+
+static void vacate_track(void *seat) {
+  track *track = seat;
+  if (track->in_call) track->next++->end = record_now();
+  track->in_call = false;
+  track->polls = NULL;
+}
+
+int tracks_open(tracer *tracer) {
+  tracer->tracks = (seat_pool){.make = make_track, .vacate = vacate_track, .context = tracer};
+  return seats_open(&tracer->tracks);
+}
+
 void track_extend(track *track) {
   event *last = track->entry->last, *last_end = last + LAST_EVENTS + 1;
-  uint64_t events = track->end == last_end ? 0 : take_allowance(track->tracer);
+  uint64_t events = track->end == last_end ? 0 : take_allowance(track->tracer, CHUNK_EVENTS);
   chunk_entry *chunk = NULL;
   if (events) chunk = record_add(&track->tracer->record, ENTRY_CHUNK, NULL, sizeof *chunk + events * sizeof(event));
   if (chunk) chunk->track = track->entry->number;
