@@ -4,8 +4,6 @@
 #include "float_mode.h"
 #include "bare.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* Out of line, so that the fast path sets no call up. */
 __attribute__((noinline)) static int slowly(pmr_heap *heap, int op, core_access *a, int *done) {
   core_call call = {.kind = CORE_ACCESS, .handle = (uintptr_t)heap, .op = op, .data = a};

@@ -3,8 +3,6 @@
 #include "float_mode.h"
 #include "bare.h"
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
 /* Out of line, so that the fast path sets no call up. */
 __attribute__((noinline)) static int slowly(pmr_comm *comm, int kind, const core_collective *what, const pmr_array *in,
                                             const pmr_array *out, long outcome) {

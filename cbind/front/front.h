@@ -5,6 +5,8 @@
 
 #include "../gocore/core.h"
 
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 #pragma GCC visibility push(hidden)
 
 /* NULL before init, under PMR_DIRECT=0, and in a forked child. */

@@ -29,3 +29,15 @@ int host_cancel(const pmr_host_callbacks *host, uintptr_t request) {
 void host_abort(const pmr_host_callbacks *host, int status) { host->abort(host->context, status); }
 
 void host_release(const pmr_host_callbacks *host) { host->release(host->context); }
+
+int group_open(const pmr_pair_request *request, pmr_pair_group *group) { return request->open(request->key, group); }
+
+#define AS_FIELD(name) ((__typeof__(((pmr_pair_group *)0)->name))name)
+
+int group_probe(const pmr_host_callbacks *host, uintptr_t probe, int tag, int *source, size_t *bytes) {
+  return AS_FIELD(probe)(host->context, tag, source, bytes);
+}
+
+int group_isolate(const pmr_host_callbacks *host, uintptr_t isolate, int peer, int tag, pmr_host_callbacks *pair) {
+  return AS_FIELD(isolate)(host->context, peer, tag, pair);
+}

@@ -1,5 +1,6 @@
 package main
 
+// #include "callbacks.h"
 // #include "collective.h"
 import "C"
 
@@ -51,6 +52,11 @@ func callCollective(caller core.Caller, call *C.core_call) error {
 		reducer = core.Reducer{Call: callReducer, Function: uintptr(unsafe.Pointer(call.function)), Context: uintptr(call.context)}
 	}
 	return comm.Perform(caller, q, reducer)
+}
+
+func callReducer(r core.Reducer, in, inout []byte, count uintptr) error {
+	status := C.call_reducer(C.uintptr_t(r.Function), unsafe.Pointer(&in[0]), unsafe.Pointer(&inout[0]), C.size_t(count), C.uintptr_t(r.Context))
+	return checkCallback("the reduction function", status)
 }
 
 func convertIfGiven(from *C.pmr_array, to *core.Array) error {

@@ -22,8 +22,7 @@ typedef enum core_collective_kind {
   CORE_DO_ALLGATHERV,
   CORE_DO_SCATTERV,
   CORE_DO_ALLTOALLV,
-  CORE_DO_PERSISTENT, /* the result is the exchange */
-  CORE_DO_EXACT_SUM   /* an allreduce under that name, for the direct entry alone */
+  CORE_DO_PERSISTENT /* the result is the exchange */
 } core_collective_kind;
 
 /* As direct.Call. It describes contiguous arrays in native byte order. */

@@ -67,11 +67,6 @@ func (h *host) Release() {
 	}
 }
 
-func callReducer(r core.Reducer, in, inout []byte, count uintptr) error {
-	status := C.call_reducer(C.uintptr_t(r.Function), unsafe.Pointer(&in[0]), unsafe.Pointer(&inout[0]), C.size_t(count), C.uintptr_t(r.Context))
-	return checkCallback("the reduction function", status)
-}
-
 func checkCallback(name string, status C.int) error {
 	if status != 0 {
 		return core.CallbackFailed(name, int(status))

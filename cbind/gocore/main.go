@@ -7,55 +7,16 @@ package main
 import "C"
 
 import (
-	"runtime"
-	"runtime/debug"
 	"strings"
-	"sync"
 	"unsafe"
 
 	"pmr/core"
 )
 
-// ownThreads is enough for our goroutines, and small on a large host.
-const ownThreads = 4
-
-var (
-	process   core.Process
-	threadsMu sync.Mutex
-)
+var process core.Process
 
 // This does not compile if the C front leaves too little room for a thread's state.
 const _ = unsafe.Sizeof(C.core_thread{}.state) - core.ThreadBytes
-
-func init() {
-	runtime.GOMAXPROCS(ownThreads + 1)
-	go startThreads()
-}
-
-// startThreads leaves Go idle threads for every hand-over, so that it starts none in the steady
-// state. A goroutine that blocks while it is locked to its thread makes Go start another.
-func startThreads() {
-	var locked sync.WaitGroup
-	locked.Add(ownThreads + 1)
-	for range ownThreads + 1 {
-		go func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			locked.Done()
-			locked.Wait()
-		}()
-	}
-}
-
-// makeRoomFor gives each calling thread a processor of Go's. A thread keeps one for milliseconds
-// after its call, and another would otherwise wait for that.
-func makeRoomFor(callers int) {
-	threadsMu.Lock()
-	defer threadsMu.Unlock()
-	if wanted := ownThreads + callers; wanted > runtime.GOMAXPROCS(0) {
-		runtime.GOMAXPROCS(wanted)
-	}
-}
 
 func main() {}
 
@@ -76,26 +37,6 @@ func pmrcore_call(call *C.core_call) C.int {
 		return report(call.thread, core.Explain(err))
 	}
 	return C.PMR_SUCCESS
-}
-
-// pmrcore_allocations counts the Go heap's allocations so far, for tests and benchmarks.
-//
-//export pmrcore_allocations
-func pmrcore_allocations() C.uint64_t {
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return C.uint64_t(stats.Mallocs)
-}
-
-// pmrcore_holdings collects the garbage, returns its pages, and tells tests what is left.
-//
-//export pmrcore_holdings
-func pmrcore_holdings(heapBytes, goroutines *C.long) {
-	runtime.GC() // a sync.Pool lets go in two steps
-	debug.FreeOSMemory()
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	*heapBytes, *goroutines = C.long(stats.HeapAlloc), C.long(runtime.NumGoroutine())
 }
 
 func interrupted(thread uintptr) bool {

@@ -1,16 +1,7 @@
 package main
 
 // #include <stdlib.h>
-// #include "core.h"
-// #include "pmr_pairs.h"
-//
-// static int group_open(const pmr_pair_request *r, pmr_pair_group *g) { return r->open(r->key, g); }
-// static int group_probe(const pmr_host_callbacks *h, uintptr_t probe, int tag, int *source, size_t *bytes) {
-//   return ((__typeof__(((pmr_pair_group *)0)->probe))probe)(h->context, tag, source, bytes);
-// }
-// static int group_isolate(const pmr_host_callbacks *h, uintptr_t isolate, int peer, int tag, pmr_host_callbacks *pair) {
-//   return ((__typeof__(((pmr_pair_group *)0)->isolate))isolate)(h->context, peer, tag, pair);
-// }
+// #include "callbacks.h"
 import "C"
 
 import (

@@ -1,4 +1,4 @@
-/* What the core has counted, for tools. */
+/* What tools ask the core. */
 #include "front.h"
 #include "pmr_tool.h"
 

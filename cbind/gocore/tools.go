@@ -22,6 +22,17 @@ func copyTraffic(call *C.core_call) {
 	})
 }
 
+func copyViews(caller core.Caller, call *C.core_call) {
+	views := core.ViewWindows(caller, core.Handle(call.handle))
+	fillEntries(call, len(views), func(to *C.pmr_window_view, i int) {
+		view := &views[i]
+		to.peer, to.bytes = C.int(view.Peer), C.size_t(view.Bytes)
+		*(*core.Handle)(unsafe.Pointer(&to.comm)) = view.Comm
+		*(*uintptr)(unsafe.Pointer(&to.received)) = view.Received
+		*(*uintptr)(unsafe.Pointer(&to.copy_ticks)) = view.CopyTicks
+	})
+}
+
 // fillEntries answers with count, and fills the caller's array, whose entries may be of an older or a newer header.
 func fillEntries[T any](call *C.core_call, count int, fill func(to *T, index int)) {
 	call.result = C.uintptr_t(count)
