@@ -48,8 +48,6 @@ int bind_arguments(Signature *signature, PyObject *const *args, Py_ssize_t nargs
   return 0;
 }
 
-static bool is_bool(PyObject *object) { return PyBool_Check(object) || PyArray_IsScalar(object, Bool); }
-
 int convert_integer(PyObject *object, const char *what, int64_t lowest, int64_t highest, int64_t *value) {
   if (!PyLong_CheckExact(object) && (!PyIndex_Check(object) || is_bool(object))) {
     PyErr_Format(PyExc_TypeError, "%s must be an integer, not %s", what, Py_TYPE(object)->tp_name);

@@ -129,6 +129,15 @@ PyArray_Descr *dtype_of(pmr_type type) {
   return PyArray_DescrFromType(numbers[type]);
 }
 
+PyObject *set_owner(PyObject *array, PyObject *owner) {
+  if (!array) {
+    Py_DECREF(owner);
+  } else if (PyArray_SetBaseObject((PyArrayObject *)array, owner) < 0) {
+    Py_CLEAR(array);
+  }
+  return array;
+}
+
 /* Borrowed; NULL if the object owns its memory. */
 static PyObject *viewed_object(PyObject *object) {
   if (PyArray_Check(object)) return PyArray_BASE((PyArrayObject *)object);

@@ -29,21 +29,12 @@ static PyObject *exception_class(int status) {
   }
 }
 
-PyObject *new_rank_tuple(const int *ranks, size_t count) {
-  PyObject *tuple = PyTuple_New((Py_ssize_t)count);
-  for (size_t i = 0; tuple && i < count; i++) {
-    PyObject *rank = PyLong_FromLong(ranks[i]);
-    if (!rank || PyTuple_SetItem(tuple, (Py_ssize_t)i, rank) < 0) Py_CLEAR(tuple);
-  }
-  return tuple;
-}
-
 static PyObject *error_ranks(void) {
   size_t count = pmr_error_ranks(NULL, 0);
   int *ranks = PyMem_Calloc(count, sizeof *ranks);
   if (!ranks) return PyErr_NoMemory();
   pmr_error_ranks(ranks, count);
-  PyObject *tuple = new_rank_tuple(ranks, count);
+  PyObject *tuple = new_int_tuple(ranks, count);
   PyMem_Free(ranks);
   return tuple;
 }
@@ -85,7 +76,10 @@ PyObject *take_exception(void) {
   return value;
 }
 
-PyObject *raise_error(const char *message) {
-  PyErr_SetString(error, message);
+PyObject *raise_error(const char *format, ...) {
+  va_list values;
+  va_start(values, format);
+  PyErr_FormatV(error, format, values);
+  va_end(values);
   return NULL;
 }

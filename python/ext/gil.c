@@ -84,10 +84,5 @@ int acquire_lock(PyThread_type_lock lock) {
 
 int gil_setup(void) {
   pmr_wait_hooks hooks = {sizeof hooks, begin_wait, wait_interrupted, end_wait};
-  int status = pmr_set_wait_hooks(&hooks);
-  if (status != PMR_SUCCESS) {
-    raise_status(status);
-    return -1;
-  }
-  return note_main_thread();
+  return check_status(pmr_set_wait_hooks(&hooks)) < 0 ? -1 : note_main_thread();
 }

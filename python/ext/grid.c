@@ -17,10 +17,7 @@ int count_grid_axes(Comm *grid) {
 }
 
 static PyObject *tuple_or_raise(int status, int axes, const int *numbers) {
-  if (status != PMR_SUCCESS) return raise_status(status);
-  npy_intp wide[PMR_MAX_AXES];
-  for (int axis = 0; axis < axes; axis++) wide[axis] = numbers[axis];
-  return PyArray_IntTupleFromIntp(axes, wide);
+  return status == PMR_SUCCESS ? new_int_tuple(numbers, (size_t)axes) : raise_status(status);
 }
 
 static PyObject *rank_or_raise(int status, int rank) {

@@ -101,12 +101,6 @@ void find_extent(PyArrayObject *array, npy_intp *low, npy_intp *high);
 /* Whether the array may lie in the very memory that the place names on that rank. */
 bool overlaps_place(Heap *heap, const Place *place, int rank, PyArrayObject *array);
 
-static inline npy_intp count_elements(PyArrayObject *array) {
-  npy_intp count = 1;
-  for (int axis = 0; axis < PyArray_NDIM(array); axis++) count *= PyArray_DIM(array, axis);
-  return count;
-}
-
 /* From pointer.c: this rank's elements at the place. */
 PyObject *view_own_place(Heap *heap, const Place *place);
 

@@ -100,11 +100,7 @@ static int watch_finalize(MpiHandle self) {
 static void *find_function(void *module, const char *name) {
   void *function = dlsym(RTLD_DEFAULT, name);
   if (!function) function = dlsym(module, name);
-  if (!function) {
-    char message[128];
-    snprintf(message, sizeof message, "mpi4py's MPI does not export %s; use one that is a shared library", name);
-    raise_error(message);
-  }
+  if (!function) raise_error("mpi4py's MPI does not export %s; use one that is a shared library", name);
   return function;
 }
 

@@ -99,7 +99,7 @@ static PyObject *receive_parts(Join *call, PyObject *out) {
   if (data) return finish_result(move_parts(call, data), data, out);
   if (out == Py_None) return NULL;
   PyObject *error = take_exception(), *discarded = receive_parts(call, Py_None);
-  if (discarded) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+  if (discarded) raise_object(error);
   Py_XDECREF(discarded);
   Py_DECREF(error);
   return NULL;

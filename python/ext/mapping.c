@@ -76,21 +76,15 @@ static int check_mapping_count(void) {
     Py_DECREF(limit);
   }
   if (mapping_count < most) return 0;
-  char message[256];
-  snprintf(message, sizeof message,
-           "this process holds %ld arrays from heaps, each a mapping, and more would come too near "
-           "vm.max_map_count; drop the freed ones, make fewer and take views of them, or raise that limit",
-           mapping_count);
-  raise_error(message);
+  raise_error("this process holds %ld arrays from heaps, each a mapping, and more would come too near "
+              "vm.max_map_count; drop the freed ones, make fewer and take views of them, or raise that limit",
+              mapping_count);
   return -1;
 }
 
 PyObject *raise_unmappable(size_t bytes) {
-  char message[256];
-  snprintf(message, sizeof message,
-           "cannot map %zu bytes for an array: %s; check ulimit -v and vm.max_map_count", bytes,
-           strerror(errno));
-  return raise_error(message);
+  return raise_error("cannot map %zu bytes for an array: %s; check ulimit -v and vm.max_map_count", bytes,
+                     strerror(errno));
 }
 
 Mapping *new_mapping(Heap *heap, void *source, size_t bytes, size_t alignment, int rank, size_t offset) {
@@ -191,9 +185,7 @@ bool pin_heap_memory(const void *address, PyObject **pin) {
 /* An array of bytes, so that NumPy needs no buffer of the mapping's. */
 static PyObject *mapping_bytes(Mapping *self, PyObject *Py_UNUSED(unused)) {
   npy_intp length = (npy_intp)self->bytes;
-  PyObject *array = PyArray_SimpleNewFromData(1, &length, NPY_UINT8, self->data);
-  if (array && PyArray_SetBaseObject((PyArrayObject *)array, Py_NewRef(self)) < 0) Py_CLEAR(array);
-  return array;
+  return set_owner(PyArray_SimpleNewFromData(1, &length, NPY_UINT8, self->data), Py_NewRef(self));
 }
 
 static PyMethodDef methods[] = {

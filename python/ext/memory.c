@@ -13,13 +13,7 @@ static PyObject *own_memory(void *memory, npy_intp length) {
     pmr_free(memory);
     return NULL;
   }
-  PyObject *array = PyArray_SimpleNewFromData(1, &length, NPY_UINT8, memory);
-  if (!array) {
-    Py_DECREF(owner);
-  } else if (PyArray_SetBaseObject((PyArrayObject *)array, owner) < 0) {
-    Py_CLEAR(array);
-  }
-  return array;
+  return set_owner(PyArray_SimpleNewFromData(1, &length, NPY_UINT8, memory), owner);
 }
 
 /* With a host, the memory is shared by its ranks. */

@@ -2,36 +2,6 @@
 #define IMPORTS_NUMPY
 #include "native.h"
 
-PyObject *import_from(const char *module, const char *name) {
-  PyObject *imported = PyImport_ImportModule(module);
-  if (!imported) return NULL;
-  PyObject *interned = PyUnicode_InternFromString(name); /* Python's cache would keep each new copy */
-  PyObject *value = interned ? PyObject_GetAttr(imported, interned) : NULL;
-  Py_XDECREF(interned);
-  Py_DECREF(imported);
-  return value;
-}
-
-PyObject *call_python(const char *module, const char *name, const char *format, ...) {
-  PyObject *function = import_from(module, name);
-  if (!function) return NULL;
-  va_list values;
-  va_start(values, format);
-  PyObject *arguments = Py_VaBuildValue(format, values);
-  va_end(values);
-  PyObject *result = arguments ? PyObject_CallObject(function, arguments) : NULL;
-  Py_XDECREF(arguments);
-  Py_DECREF(function);
-  return result;
-}
-
-PyObject *new_pair(PyObject *first, PyObject *second) {
-  PyObject *pair = first && second ? PyTuple_Pack(2, first, second) : NULL;
-  Py_XDECREF(first);
-  Py_XDECREF(second);
-  return pair;
-}
-
 static PyMethodDef functions[] = {
     {"init", job_init, METH_NOARGS,
      "init($module, /)\n--\n\n"

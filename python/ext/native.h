@@ -24,25 +24,32 @@
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 #define WITH_KEYWORDS (METH_FASTCALL | METH_KEYWORDS)
 
-/* module.c */
+/* The element ids of what the binding itself sends. Those of an object's messages count down to OBJECT_ID,
+ * and there are at most OBJECT_PARTS of them; pmr._element_ids has these two as well. */
+enum { PRODUCT_ID = 1, RECORD_ID = 2, OBJECT_ID = 0x706b0000, OBJECT_PARTS = 1024 };
+
+/* interpreter.c */
 
 PyObject *import_from(const char *module, const char *name);
 /* Calls a function of a module, with the arguments of Py_BuildValue. The format is that of a tuple. */
 PyObject *call_python(const char *module, const char *name, const char *format, ...);
 /* Takes both references over, either of which may be NULL after a failure. */
 PyObject *new_pair(PyObject *first, PyObject *second);
+PyObject *new_int_tuple(const int *numbers, size_t count);
 
 /* errors.c */
 
 int errors_setup(void);
 /* Raises what a PMR_ERR_* code stands for, and returns NULL. */
 PyObject *raise_status(int status);
-/* Raises pmr.Error, and returns NULL. */
-PyObject *raise_error(const char *message);
-PyObject *new_rank_tuple(const int *ranks, size_t count);
+/* Raises pmr.Error as PyErr_Format would, and returns NULL. */
+PyObject *raise_error(const char *format, ...);
 
 /* Clears the exception that is set, and returns it. */
 PyObject *take_exception(void);
+
+/* Raises such an exception. The caller keeps its reference. */
+static inline void raise_object(PyObject *exception) { PyErr_SetObject((PyObject *)Py_TYPE(exception), exception); }
 
 static inline int check_status(int status) {
   if (status == PMR_SUCCESS) return 0;
@@ -92,6 +99,8 @@ int convert_integers(PyObject *object, const char *what, const char *each, Py_ss
 /* None is INFINITY. */
 int convert_seconds(PyObject *object, const char *what, double *seconds);
 
+static inline bool is_bool(PyObject *object) { return PyBool_Check(object) || PyArray_IsScalar(object, Bool); }
+
 /* arrays.c */
 
 typedef enum { READ, WRITE } Access;
@@ -115,10 +124,19 @@ int identify_elements(PyArrayObject *array, Layout *layout);
 int describe_elements(PyArrayObject *array, Layout *layout);
 /* For the array that views object. A buffer of bytes has no element type, and so matches any. */
 int describe_message(PyObject *object, PyArrayObject *array, Layout *layout);
-/* The dtype of a pmr_type other than PMR_BYTES. */
+/* Whether a number, which may be another rank's, is a pmr_type other than PMR_BYTES. */
+static inline bool has_dtype(int32_t type) { return type > PMR_BYTES && type <= PMR_COMPLEX128; }
 PyArray_Descr *dtype_of(pmr_type type);
 /* An object that, while it lives, stops the owner of the array's memory from resizing it. */
 PyObject *pin_array(PyArrayObject *array);
+/* Has a new array keep the owner of its memory alive. Takes both references over; the array may be NULL. */
+PyObject *set_owner(PyObject *array, PyObject *owner);
+
+static inline npy_intp count_elements(PyArrayObject *array) {
+  npy_intp count = 1;
+  for (int axis = 0; axis < PyArray_NDIM(array); axis++) count *= PyArray_DIM(array, axis);
+  return count;
+}
 
 /* tensors.c */
 
@@ -249,9 +267,6 @@ void reap_dropped_sends(void);
 
 /* pickles.c, object_messages.c */
 
-/* The element id of an object's last message, and how many it may have. pmr._element_ids has them too. */
-enum { OBJECT_ID = 0x706b0000, OBJECT_PARTS = 1024 };
-
 int pickles_setup(void);
 int object_messages_setup(void);
 /* Returns the pickle, and appends to the list `large` a memoryview of each buffer that stays outside it. */
@@ -334,7 +349,7 @@ static inline pmr_array describe_records(void *records, size_t record_bytes, con
                      .data = records,
                      .type = PMR_BYTES,
                      .element_bytes = record_bytes,
-                     .element_id = 2,
+                     .element_id = RECORD_ID,
                      .dimensions = 1,
                      .shape = count};
 }

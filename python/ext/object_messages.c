@@ -110,7 +110,7 @@ static PyObject *await_pickle(Comm *self, PyObject *pair, const pmr_status *stat
   if (ended && PyErr_CheckSignals() == 0) return Py_NewRef(stream);
   PyObject *error = take_exception();
   PyObject *kept = call_python("pmr._arrivals", "keep", "(ONOOO)", self, new_status(status), request, stream, error);
-  if (kept) PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+  if (kept) raise_object(error);
   Py_XDECREF(kept);
   Py_DECREF(error);
   return NULL;

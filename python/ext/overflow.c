@@ -33,7 +33,7 @@ static PyObject *checked_product(pmr_comm *comm, int64_t value, Operation operat
                      .data = &product,
                      .type = PMR_BYTES,
                      .element_bytes = sizeof product,
-                     .element_id = 1};
+                     .element_id = PRODUCT_ID};
   int status = reduce_with(comm, &array, &array, operation, multiply, NULL);
   if (status != PMR_SUCCESS) return raise_status(status);
   if (operation.no_result) Py_RETURN_NONE;

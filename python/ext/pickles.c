@@ -30,7 +30,7 @@ static void explain_failure(PyObject *object) {
   PyErr_Format(PyExc_TypeError, "the %s cannot be pickled: %S", Py_TYPE(object)->tp_name, cause);
   PyObject *error = take_exception();
   PyException_SetCause(error, cause);
-  PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+  raise_object(error);
   Py_DECREF(error);
 }
 

@@ -24,12 +24,7 @@ static PyObject *view_like(PyArrayObject *model, char *data, PyObject *owner) {
   PyObject *view = PyArray_NewFromDescr(&PyArray_Type, (PyArray_Descr *)Py_NewRef(PyArray_DESCR(model)),
                                         PyArray_NDIM(model), PyArray_DIMS(model), PyArray_STRIDES(model), data,
                                         PyArray_FLAGS(model) & NPY_ARRAY_WRITEABLE, NULL);
-  if (!view) {
-    Py_DECREF(owner);
-  } else if (PyArray_SetBaseObject((PyArrayObject *)view, owner) < 0) {
-    Py_CLEAR(view);
-  }
-  return view;
+  return set_owner(view, owner);
 }
 
 PyObject *view_own_place(Heap *self, const Place *place) {

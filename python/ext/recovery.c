@@ -14,7 +14,7 @@ static PyObject *comm_agree(Handle *self, PyObject *const *args, Py_ssize_t narg
   static Signature signature = {"agree", 0, 1, {"flag"}, {0}};
   PyObject *flag = Py_True;
   if (bind_arguments(&signature, args, nargs, keywords, &flag) < 0) return NULL;
-  bool truth = PyBool_Check(flag) || PyArray_IsScalar(flag, Bool);
+  bool truth = is_bool(flag);
   int64_t bits = truth ? PyObject_IsTrue(flag) : 0;
   if (!truth && convert_integer(flag, "flag, unless a bool,", INT_MIN, INT_MAX, &bits) < 0) return NULL;
   int flags = (int)bits;
@@ -33,7 +33,7 @@ static PyObject *list_dead(Comm *self, bool acknowledge) {
   if (!ranks) return PyErr_NoMemory();
   pmr_comm *comm = self->handle.pointer;
   int status = acknowledge ? pmr_acknowledge(comm, ranks, capacity, &count) : pmr_failed(comm, ranks, capacity, &count);
-  PyObject *dead = check_status(status) == 0 ? new_rank_tuple(ranks, count) : NULL;
+  PyObject *dead = check_status(status) == 0 ? new_int_tuple(ranks, count) : NULL;
   PyMem_Free(ranks);
   return dead;
 }

@@ -3,12 +3,6 @@
 
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
-static size_t element_count(PyArrayObject *array) {
-  size_t count = 1;
-  for (int axis = 0; axis < PyArray_NDIM(array); axis++) count *= (size_t)PyArray_DIM(array, axis);
-  return count;
-}
-
 static int reduce_described(pmr_comm *comm, const pmr_array *in, const pmr_array *out, Operation operation) {
   switch ((Reduction)operation.reduction) {
   case REDUCE:
@@ -51,8 +45,8 @@ static int reduce(pmr_comm *comm, PyArrayObject *in, PyArrayObject *out, Operati
   if (check_has_kernels(in, ", or pass a function as op") < 0) return PMR_ERR_TYPE;
   if (!PyArray_ISCARRAY_RO(in) || !PyArray_ISCARRAY_RO(out))
     return reduce_any_layout(comm, in, out, operation);
-  return reduce_plain(comm, PyArray_DATA(in), PyArray_DATA(out), element_count(in), element_type(in),
-                      operation);
+  return reduce_plain(comm, PyArray_DATA(in), PyArray_DATA(out), (size_t)count_elements(in),
+                      element_type(in), operation);
 }
 
 PyObject *reduce_array(pmr_comm *comm, PyObject *x, Operation operation, PyObject *out) {

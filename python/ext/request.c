@@ -28,7 +28,7 @@ static PyObject *repeat_outcome(Handle *self) {
   if (!PyExceptionInstance_Check(self->kept)) return Py_NewRef(self->kept);
   /* A copy, since the traceback of the one that is raised refers to the request. */
   PyObject *copy = call_python("copy", "copy", "(O)", self->kept);
-  if (copy) PyErr_SetObject((PyObject *)Py_TYPE(copy), copy);
+  if (copy) raise_object(copy);
   Py_XDECREF(copy);
   return NULL;
 }
@@ -103,7 +103,7 @@ static PyObject *wait_for_one(PyObject *requests, pmr_request **pointers) {
   }
   PyObject *error = take_exception(), *number = PyLong_FromSize_t(index);
   if (number && PyObject_SetAttrString(error, "index", number) == 0)
-    PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    raise_object(error);
   Py_XDECREF(number);
   Py_DECREF(error);
   return NULL;

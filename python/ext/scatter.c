@@ -63,7 +63,7 @@ static PyArray_Descr *learn_form(Scatter *call, Shape *shape) {
   if (check_status(
           pmr_scatter_array(call->comm->handle.pointer, call->forms ? &all : NULL, &own, call->root)) < 0)
     return NULL;
-  if (form.type > PMR_BYTES && form.type <= PMR_COMPLEX128 && form.axes <= FORM_AXES) {
+  if (has_dtype(form.type) && form.axes <= FORM_AXES) {
     shape->axes = 0;
     for (int axis = call->unequal ? 0 : 1; axis < form.axes; axis++)
       shape->extents[shape->axes++] = form.extents[axis];
@@ -116,7 +116,7 @@ static PyObject *scatter(Comm *self, PyObject *x, PyObject *counts, PyObject *ro
   if ((call.root != self->rank || prepare_root(&call, x, counts, out) == 0) &&
       prepare_part(&call, out) == 0 && move_parts(&call) == 0) {
     if (call.error) {
-      PyErr_SetObject((PyObject *)Py_TYPE(call.error), call.error);
+      raise_object(call.error);
     } else {
       result = out == Py_None ? PyArray_Return((PyArrayObject *)Py_NewRef(call.part)) : Py_NewRef(out);
     }

@@ -6,7 +6,7 @@ static PyObject *comm_split(Handle *self, PyObject *const *args, Py_ssize_t narg
   PyObject *values[2] = {0};
   if (bind_arguments(&signature, args, nargs, keywords, values) < 0) return NULL;
   int64_t color = PMR_NO_COLOR, key = 0;
-  if (PyBool_Check(values[0]) || PyArray_IsScalar(values[0], Bool)) {
+  if (is_bool(values[0])) {
     color = PyObject_IsTrue(values[0]); /* as in split(rank < 2) */
   } else if (values[0] != Py_None &&
              convert_integer(values[0], "color, unless None,", 0, INT_MAX, &color) < 0) {

@@ -34,8 +34,7 @@ static PyObject *get_element_id(Status *self, void *Py_UNUSED(closure)) {
 }
 
 static PyObject *get_dtype(Status *self, void *Py_UNUSED(closure)) {
-  if (self->status.type > PMR_BYTES && self->status.type <= PMR_COMPLEX128)
-    return (PyObject *)dtype_of(self->status.type);
+  if (has_dtype(self->status.type)) return (PyObject *)dtype_of(self->status.type);
   return call_python("pmr._element_ids", "known_dtype", "(I)", self->status.element_id);
 }
 

@@ -27,8 +27,7 @@ PyObject *view_tensor(PyObject *tensor, const char *what) {
   return array;
 }
 
-PyObject *unwrap_tensor(PyObject *module, PyObject *args) {
-  (void)module;
+PyObject *unwrap_tensor(PyObject *Py_UNUSED(module), PyObject *args) {
   PyObject *object;
   const char *what;
   if (!PyArg_ParseTuple(args, "Os", &object, &what)) return NULL;

@@ -14,10 +14,10 @@ from typing import Any
 from ipyparallel.cluster.launcher import EngineLauncher, LocalProcessLauncher
 from traitlets import List, Unicode, default
 
+from pmr._go import COMMAND
+
 # SIGINT to `pmr run` ends the job. This signal only goes on to the ranks, on any host.
 INTERRUPT = signal.SIGXCPU
-
-_COMMAND = os.path.join(os.path.dirname(__file__), "bin", "pmr")
 
 
 class PmrEngineSetLauncher(LocalProcessLauncher, EngineLauncher):  # type: ignore[misc]
@@ -37,7 +37,7 @@ class PmrEngineSetLauncher(LocalProcessLauncher, EngineLauncher):  # type: ignor
         # By name only, since one of them holds the controller's key.
         exports = [f"--export={name}" for name in self.get_env()]
         flags = [f"--ranks={self.n}", *exports, *self.pmr_args]
-        return [_COMMAND, "run", *flags, "--", *self.engine_cmd, *self.engine_args]
+        return [COMMAND, "run", *flags, "--", *self.engine_cmd, *self.engine_args]
 
     def start(self, n: int = 1) -> None:
         """Start a job of n engines."""

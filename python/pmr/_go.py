@@ -1,4 +1,4 @@
-"""Loads the extension that holds the Go packages for launching and for reports, on first use."""
+"""Reaches the Go parts that launch and report: the command, and an extension loaded on first use."""
 
 from __future__ import annotations
 
@@ -12,6 +12,8 @@ from collections.abc import Iterator
 
 from pmr import _native
 from pmr._errors import Error
+
+COMMAND = os.path.join(os.path.dirname(_native.__file__), "bin", "pmr")
 
 
 def system_text(text: str | bytes) -> str:

@@ -10,9 +10,9 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import pmr
+from pmr import _native
 from pmr._arguments import as_flag, as_integer
-from pmr._go import system_text
+from pmr._go import COMMAND, system_text
 
 _LARGEST_COUNT = 2**62  # the launcher has lower limits of its own
 _LONGEST_SECONDS = 2**33  # nearly all that Go's durations hold
@@ -56,8 +56,8 @@ def request(
     command = [sys.executable, *flags, "-c", _RANK_PROGRAM, *folders]
     environ = _environ(env)
     return {
-        "Version": pmr.__version__,
-        "Pmr": system_text(os.path.join(os.path.dirname(pmr._native.__file__), "bin", "pmr")),
+        "Version": _native.version,
+        "Pmr": system_text(COMMAND),
         "Command": [system_text(word) for word in command],
         "Title": ["pmr.run", str(getattr(function, "__name__", type(function).__name__))],
         "Profile": None if profile is None else _path(profile, "profile"),
