@@ -65,13 +65,16 @@ func newExchange(p *Process, windows []*Window) (*Exchange, error) {
 	if e.members, err = offheap.Private(bytes); err == nil {
 		e.state.First, e.state.End = e.members.Address, e.members.Address+bytes
 		members := unsafe.Slice((*direct.Member)(offheap.At(e.members.Address)), len(windows))
-		for _, direction := range []Direction{Send, Receive} {
+		list := func(direction Direction) {
 			for _, w := range e.windows {
 				if w.direction == direction {
 					members[0], members = direct.Member{Handle: w.handle, Window: w.state}, members[1:]
 				}
 			}
 		}
+		list(Send)
+		e.state.Receives = e.state.End - uintptr(len(members))*unsafe.Sizeof(members[0])
+		list(Receive)
 		err = e.register(direct.ExchangeKind, &e.state.Record, e)
 	}
 	if err != nil {

@@ -169,7 +169,7 @@ func (p *Process) DirectEntries() (entries Entries) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.session != nil && p.session.Direct && transfer.CanFence() {
-		direct.Addresses(&entries)
+		entries = direct.Addresses()
 	}
 	return entries
 }

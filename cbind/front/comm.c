@@ -3,7 +3,7 @@
 
 static int query(const pmr_comm *comm, core_call_kind kind) {
   core_direct_entry *direct = front_direct.query;
-  long answer = direct ? direct(NULL, (uintptr_t)comm, kind == CORE_COMM_SIZE, 0) : -1;
+  long answer = direct ? direct_call(direct, NULL, (uintptr_t)comm, kind == CORE_COMM_SIZE, 0) : -1;
   if (answer >= 0) return (int)answer;
   core_call call = {.kind = kind, .handle = (uintptr_t)comm};
   return front_call(&call) ? -1 : (int)call.result;

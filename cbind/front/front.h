@@ -4,6 +4,7 @@
 #define PMR_FRONT_H
 
 #include "../gocore/core.h"
+#include "direct.h"
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
@@ -60,7 +61,7 @@ static inline pmr_array front_flat_array(const void *data, const int64_t *count,
 
 static inline long front_try(core_direct_entry *entry, const void *handle, uintptr_t first, uintptr_t second) {
   core_thread *thread = front_thread;
-  return entry && thread ? entry(thread, (uintptr_t)handle, first, second) : CORE_DECLINED;
+  return entry && thread ? direct_call(entry, thread, (uintptr_t)handle, first, second) : CORE_DECLINED;
 }
 
 #endif

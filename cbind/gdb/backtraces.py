@@ -13,9 +13,9 @@ from gdb.unwinder import Unwinder, register_unwinder
 
 FrameId = namedtuple("FrameId", "sp pc")
 
-# The frame of FROM_C in core/internal/direct/entry_amd64.s.
-STUB_SAVES = {"rbx": 40, "rbp": 48, "r12": 56, "r13": 64, "r14": 72, "r15": 80, "rip": 88}
-STUB_BYTES = 96
+# direct_call in cbind/front/direct.h lowers the stack, and raises it again by `add $160, %rsp`.
+DIRECT_CALL_BYTES = 160
+AFTER_DIRECT_CALL = b"\x48\x81\xc4" + struct.pack("I", DIRECT_CALL_BYTES)
 DEEPEST_DIRECT_CALL = 64
 
 
@@ -44,13 +44,12 @@ def caller_of_ordinary_entry(frame, visit_offset):
 
 
 def caller_of_direct_entry(frame):
-    """The registers that the stub has saved. Go's frame pointers lead to it."""
+    """The registers at direct_call, which keeps no others. Go's frame pointers lead to it."""
     base = register(frame, "rbp")
     for _ in range(DEEPEST_DIRECT_CALL):
-        stub = base + 16
-        saved = {name: word(stub + offset) for name, offset in STUB_SAVES.items()}
-        if saved["rbp"] == word(base) and lies_in("libpmr.so", saved["rip"]):
-            return {**saved, "rsp": stub + STUB_BYTES}
+        rip = word(base + 8)
+        if lies_in("libpmr.so", rip) and struct.pack("Q", word(rip)).startswith(AFTER_DIRECT_CALL):
+            return {"rbp": word(base), "rip": rip, "rsp": base + 16 + DIRECT_CALL_BYTES}
         base = word(base)
     return None
 

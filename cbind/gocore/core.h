@@ -26,7 +26,7 @@ enum { CORE_DONE, CORE_DECLINED, CORE_STARTED, CORE_NOT_YET };
 enum { CORE_IS_HALO = 1 << 20, CORE_IS_PERSISTENT = 2 << 20 };
 
 /* As direct.Entries. All are NULL where the direct entry must not be used. */
-typedef long core_direct_entry(core_thread *, uintptr_t handle, uintptr_t first, uintptr_t second);
+typedef struct core_direct_entry core_direct_entry; /* Go code, for direct_call */
 typedef struct core_direct {
   core_direct_entry *window, *exchange, *collective, *query, *halo, *persistent, *message, *access;
 } core_direct;

@@ -10,7 +10,10 @@ import pytest
 from c_cases import cases
 
 HERE = Path(__file__).parent
-SOURCES = ("windows.c", "collectives.c", "bad_input.c", "failures.c", "guest.c", "random_traffic.c")
+SOURCES = (
+    *("windows.c", "exchanges.c", "collectives.c"),
+    *("bad_input.c", "failures.c", "guest.c", "random_traffic.c"),
+)
 
 # Cases run on two ranks unless they are listed here.
 RANKS = {

@@ -127,8 +127,7 @@ func (e *Engine) useMessage(step *Step, payload uintptr) {
 	}
 }
 
-// Advance runs the segment's steps until one cannot be taken. A short collective's time is mostly
-// spent here, so the plainest case of each stage makes no call.
+// Advance runs the segment's steps until one cannot be taken. The plainest case of each stage makes no call.
 //
 //go:nosplit
 func (e *Engine) Advance() Progress {
@@ -286,6 +285,14 @@ func (e *Engine) nextFrame() {
 //
 //go:nosplit
 func (e *Engine) spin(t *Thread, owner *Ownership) Progress {
+	if !e.loaded && !e.kind.Locates() {
+		if !e.takeSwiftSteps(t, owner) {
+			return Stalled
+		}
+		if e.step == e.end {
+			return Finished
+		}
+	}
 	progress := e.Advance()
 	for polls := 0; progress < NeedsRuntime && t.linger(owner, polls); polls++ {
 		e.expected.Fetch()

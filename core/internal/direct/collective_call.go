@@ -79,15 +79,18 @@ func (c *Comm) Uncombined(kind collective.Kind, op element.Op) bool {
 //go:nosplit
 func CollectiveCall(t *Thread, h Handle, call *Call, name uintptr) Outcome {
 	t.cross()
-	outcome := Declined
-	if c := (*Comm)(h.find(CommKind)); c != nil && c.ownedBy(t) && !c.diverted() && c.is(h) && !c.Running && !c.Full() &&
-		(c.repeat(call, collective.Kind(name)) || c.start(call, collective.Kind(name))) {
-		if outcome = Started; c.spin(t, &c.Ownership) == Finished {
-			outcome = Done
-			c.End()
-		}
+	c := (*Comm)(h.find(CommKind))
+	if c == nil || c.bars(t)|c.differs(h) != 0 || c.Running || c.Full() {
+		return t.leave(Declined)
 	}
-	return t.leave(outcome)
+	if !c.repeat(call, collective.Kind(name)) && !c.start(call, collective.Kind(name)) {
+		return t.leave(Declined)
+	}
+	if c.spin(t, &c.Ownership) != Finished {
+		return t.leave(Started)
+	}
+	c.End()
+	return t.leave(Done)
 }
 
 // repeat begins a collective on a vector that differs from the last in its buffers at most. A solver

@@ -1,7 +1,6 @@
 package direct
 
-// Entries are the addresses of C functions that take the arguments of WindowCall, ExchangeCall
-// and so on, each as 64 bits.
+// Entries are the addresses of WindowCall, ExchangeCall and so on. Each takes four words and returns one.
 type Entries struct{ Window, Exchange, Collective, Query, Halo, Persistent, Message, Access uintptr }
 
 // Outcome is a direct call's answer. The values, like those of Op, are in the C front too.

@@ -1,17 +1,13 @@
 package direct
 
-type callTable struct { //nolint:unused // the assembly reads it
-	window, exchange func(*Thread, Handle, Op, uintptr) Outcome
-	collective       func(*Thread, Handle, *Call, uintptr) Outcome
-	query            func(*Thread, Handle, uintptr, uintptr) int
-	halo, persistent func(*Thread, Handle, Op, uintptr) Outcome
-	message          func(*Thread, Handle, uintptr, uintptr) Outcome
-	access           func(*Thread, Handle, AccessOp, *Access) Outcome
+import "reflect"
+
+// Addresses returns the direct entries. The C front calls them by Go's register convention.
+func Addresses() Entries {
+	return Entries{
+		Window: code(WindowCall), Exchange: code(ExchangeCall), Collective: code(CollectiveCall), Query: code(QueryCall),
+		Halo: code(HaloCall), Persistent: code(PersistentCall), Message: code(MessageCall), Access: code(AccessCall),
+	}
 }
 
-var calls = callTable{WindowCall, ExchangeCall, CollectiveCall, QueryCall, HaloCall, PersistentCall, MessageCall, AccessCall} //nolint:unused // the assembly reads it
-
-// Addresses stores the direct entries.
-//
-//go:noescape
-func Addresses(entries *Entries)
+func code(function any) uintptr { return reflect.ValueOf(function).Pointer() }

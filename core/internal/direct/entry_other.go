@@ -2,5 +2,5 @@
 
 package direct
 
-// Addresses stores nothing: this architecture uses the ordinary entry alone.
-func Addresses(*Entries) {}
+// Addresses returns none: this architecture uses the ordinary entry alone.
+func Addresses() Entries { return Entries{} }

@@ -3,6 +3,7 @@ package direct
 import (
 	"unsafe"
 
+	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
 )
 
@@ -16,8 +17,8 @@ type Member struct {
 type Exchange struct {
 	Record
 	Ownership
-	First, End uintptr
-	Started    bool
+	First, Receives, End uintptr
+	Started              bool
 }
 
 const memberBytes = unsafe.Sizeof(Member{})
@@ -27,20 +28,26 @@ const memberBytes = unsafe.Sizeof(Member{})
 //go:nosplit
 func ExchangeCall(t *Thread, h Handle, op Op, _ uintptr) Outcome {
 	t.cross()
-	outcome := Declined
-	starts := op == Post || op == Run
-	if e := (*Exchange)(h.find(ExchangeKind)); e != nil && e.ownedBy(t) && e.is(h) && e.ready(t, starts) {
-		if outcome = Done; starts {
-			for at := e.First; at != e.End; at += memberBytes {
-				t.post(member(at).Window)
-			}
-			e.Started = true
+	e := (*Exchange)(h.find(ExchangeKind))
+	if e == nil || e.bars(t)|e.differs(h) != 0 {
+		return t.leave(Declined)
+	}
+	if op == Run && e.swift(t) {
+		if e.sendSwiftly(t) {
+			return t.leave(e.receiveSwiftly(t, fragmentBytes))
 		}
-		if op != Post {
-			outcome = e.finish(t, op)
+		return t.leave(e.finish(t, op))
+	}
+	starts := op == Post || op == Run
+	if !e.ready(t, starts) {
+		return t.leave(Declined)
+	}
+	if starts {
+		if e.startFrom(t, e.First); op == Post {
+			return t.leave(Done)
 		}
 	}
-	return t.leave(outcome)
+	return t.leave(e.finish(t, op))
 }
 
 //go:nosplit
@@ -50,11 +57,29 @@ func member(at uintptr) *Member { return (*Member)(offheap.At(at)) }
 func (e *Exchange) ready(t *Thread, starts bool) bool {
 	for at := e.First; at != e.End; at += memberBytes {
 		w := member(at).Window
-		if link := w.Link; link == nil || !link.ownedBy(t) || link.diverted() || !w.is(member(at).Handle) || starts && w.Phase == Posted {
+		if link := w.Link; link == nil || link.bars(t)|w.differs(member(at).Handle) != 0 || starts && w.Phase == Posted {
 			return false
 		}
 	}
 	return starts || e.Started
+}
+
+// startFrom posts the windows from one on. Those before it have been moved swiftly.
+//
+//go:nosplit
+func (e *Exchange) startFrom(t *Thread, first uintptr) {
+	for at := e.First; at != first; at += memberBytes {
+		w := member(at).Window
+		w.Phase, w.Complete, w.Fault, w.Moved = Posted, true, fault.None, w.Bytes
+	}
+	for at := first; at != e.End; at += memberBytes {
+		if w := member(at).Window; w.Receives {
+			t.postReceive(w)
+		} else {
+			w.Post(w.Bytes)
+		}
+	}
+	e.Started = true
 }
 
 // finish collects the windows only once all are complete.
@@ -65,11 +90,8 @@ func (e *Exchange) finish(t *Thread, op Op) Outcome {
 	if op == Run {
 		unfinished = Started
 	}
-	for at := e.First; at != e.End; at += memberBytes {
+	for at := e.First; at != e.Receives; at += memberBytes {
 		w := member(at).Window
-		if w.Receives {
-			break
-		}
 		if w.Pending() && !w.Complete {
 			return unfinished
 		}

@@ -31,28 +31,53 @@ func HaloCall(t *Thread, handle Handle, op Op, arrays uintptr) Outcome {
 		return t.leave(Declined)
 	}
 	e, starts := h.Exchange, op == Post || op == Run
-	if e == nil || !e.ownedBy(t) || e.diverted() || !h.is(handle) || !e.ready(t, starts) {
+	if e == nil || e.bars(t)|h.differs(handle) != 0 {
+		return t.leave(Declined)
+	}
+	swift := op == Run && e.swift(t)
+	if !swift && !e.ready(t, starts) {
 		return t.leave(Declined)
 	}
 	if starts {
 		if !h.prepare((*descriptors)(offheap.At(arrays))) {
 			return t.leave(Declined)
 		}
-		for at := e.First; at != e.End; at += memberBytes {
-			t.post(member(at).Window)
+		if h.Pending = true; swift {
+			swift = e.sendSwiftly(t)
+		} else {
+			e.startFrom(t, e.First)
 		}
-		e.Started, h.Pending = true, true
 		start := h.Copying.Start()
 		h.Local.Run()
 		if h.Copying.Stop(start); op == Post {
 			return t.leave(Done)
 		}
 	}
-	outcome := e.finish(t, op)
+	var outcome Outcome
+	if swift {
+		outcome = h.receiveSwiftly(t)
+	} else {
+		outcome = e.finish(t, op)
+	}
 	if outcome == Done {
 		h.Pending = false
 	}
 	return t.leave(outcome)
+}
+
+// receiveSwiftly counts on the program to compute between two runs. The longer sends are anticipated
+// meanwhile, which leaves the way between the cores free for what arrives now.
+//
+//go:nosplit
+func (h *Halo) receiveSwiftly(t *Thread) Outcome {
+	e := h.Exchange
+	for at := e.Receives; at != e.End; at += memberBytes {
+		w := member(at).Window
+		w.Link.Ring.Glimpse(w.Bytes)
+	}
+	outcome := e.receiveSwiftly(t, ring.WatchedBytes)
+	e.anticipate(ring.WatchedBytes+1, fragmentBytes)
+	return outcome
 }
 
 // prepare readies a start, or reports that the ordinary entry must.

@@ -98,5 +98,10 @@ func (h Handle) find(kind Kind) unsafe.Pointer {
 	return offheap.At(atomic.LoadUintptr(&records[kind][h%SlotCount]))
 }
 
+// differs is 0 if the record is the handle's.
+//
+//go:nosplit
+func (r *Record) differs(h Handle) uint64 { return atomic.LoadUint64(&r.handle) ^ uint64(h) }
+
 //go:nosplit
 func (r *Record) is(h Handle) bool { return atomic.LoadUint64(&r.handle) == uint64(h) }

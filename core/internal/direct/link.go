@@ -2,6 +2,7 @@ package direct
 
 import (
 	"sync/atomic"
+	"unsafe"
 
 	"pmr/core/internal/fault"
 	"pmr/core/internal/offheap"
@@ -35,7 +36,12 @@ type Link struct {
 }
 
 // Busy reports whether any transfer is unfinished. Without the link's lock, it is a hint.
-func (l *Link) Busy() bool { return l.sends.head != nil || l.Expects() }
+func (l *Link) Busy() bool { return l.load() != 0 }
+
+//go:nosplit
+func (l *Link) load() uint64 {
+	return uint64(uintptr(unsafe.Pointer(l.sends.head)) | uintptr(unsafe.Pointer(l.receives.head)) | l.skip)
+}
 
 // Sending reports whether any send is queued.
 func (l *Link) Sending() bool { return l.sends.head != nil }

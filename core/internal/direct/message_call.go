@@ -117,6 +117,7 @@ func (b *Mailbox) send(m *Message, buffer *Buffer) bool {
 		return false
 	}
 	r.Credit -= cost
+	r.Link.Ring.Anticipate(bytes)
 	r.Link.Sent.Add(bytes)
 	return true
 }

@@ -98,37 +98,16 @@ func (o *Ownership) ownedBy(t *Thread) bool {
 	return atomic.LoadUintptr(&o.owner) == uintptr(unsafe.Pointer(t))
 }
 
+// bars is 0 if the thread owns the state and there is no detour. Such words are joined by |, since the compiler
+// makes two jumps of each test that || joins.
+//
+//go:nosplit
+func (o *Ownership) bars(t *Thread) uint64 {
+	return uint64(atomic.LoadUintptr(&o.owner)^uintptr(unsafe.Pointer(t))) | uint64(atomic.LoadUint32(&o.detours))
+}
+
 //go:nosplit
 func (o *Ownership) diverted() bool { return atomic.LoadUint32(&o.detours) != 0 }
 
 //go:nosplit
 func (o *Ownership) failed() bool { return atomic.LoadUint32(&o.detours)&uint32(Failed) != 0 }
-
-const (
-	eagerPolls = 256  // without a pause, which would blur the moment of arrival
-	pollLimit  = 1500 // some tens of microseconds
-	yieldLimit = 12
-)
-
-// linger passes the time between polls of a direct wait, and reports whether to poll again. The wait
-// stops the thread's wait clock once it finds something.
-//
-//go:nosplit
-func (t *Thread) linger(o *Ownership, polls int) bool {
-	return polls < int(watched.untimedPolls) && !o.Crowded || t.rest(o, polls)
-}
-
-//go:nosplit
-func (t *Thread) rest(o *Ownership, polls int) bool {
-	if Timed() {
-		t.Waiting.Start()
-	}
-	if o.Crowded {
-		ring.Yield()
-		return polls < yieldLimit
-	}
-	if polls >= eagerPolls {
-		ring.Pause()
-	}
-	return polls < pollLimit
-}

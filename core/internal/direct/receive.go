@@ -53,21 +53,6 @@ func (l *Link) Receive() Progress {
 	return progress
 }
 
-// takeWhole completes the next receive if the frame is all of a message that fills it exactly.
-//
-//go:nosplit
-func (l *Link) takeWhole(frame *ring.Frame) bool {
-	w := l.receives.head
-	if frame.Shape != w.whole || frame.Total != uint64(w.Bytes) || frame.Tag != w.Opaque || l.skip != 0 {
-		return false
-	}
-	w.Moved = w.Bytes
-	l.receives.completeHead()
-	l.showReceives()
-	l.Ring.Take(frame, w.Address, w.Bytes)
-	return true
-}
-
 // Absorb gives a data frame to the next receive. Expects must hold.
 // A message that does not fit is consumed, and none of it is written.
 //

@@ -66,23 +66,32 @@ func (l *Link) sendFragment(w *Window) bool {
 		if !l.Ring.Put(shape, uint64(w.Length), w.Opaque, w.Address+w.Moved) {
 			return false
 		}
-	} else {
-		payload := l.Ring.Reserve(n)
-		if payload == 0 {
-			return false
-		}
-		if l.Ring.BeginPacking(payload, n) {
-			w.Move(layout.PackPastCache, payload, n)
-			ring.FenceStores()
-		} else {
-			w.Move(layout.Pack, payload, n)
-		}
-		l.Ring.Publish(shape, uint64(w.Length), w.Opaque)
+	} else if !l.pack(w, shape, w.Length) {
+		return false
 	}
 	w.Copying.Stop(start)
 	if w.Moved += n; w.Moved == w.Length {
 		l.sends.completeHead()
 	}
+	return true
+}
+
+// pack sends the next bytes of a window that is not plain, or reports that there is no room.
+//
+//go:nosplit
+func (l *Link) pack(w *Window, shape ring.Shape, total uintptr) bool {
+	n := shape.Bytes()
+	payload := l.Ring.Reserve(n)
+	if payload == 0 {
+		return false
+	}
+	if l.Ring.BeginPacking(payload, n) {
+		w.Move(layout.PackPastCache, payload, n)
+		ring.FenceStores()
+	} else {
+		w.Move(layout.Pack, payload, n)
+	}
+	l.Ring.Publish(shape, uint64(total), w.Opaque)
 	return true
 }
 

@@ -64,7 +64,7 @@ func (s *Stopwatch) count(start uint64) {
 
 // TimeCopies arms the window's stopwatch.
 func (w *Window) TimeCopies() {
-	if w.Copying.Arm(); w.Bytes > longestUntimed {
+	if w.Copying.Arm(); w.Bytes > longestUntimed || !w.Plain() {
 		w.whole = noShape
 	}
 }

@@ -31,9 +31,7 @@ type Window struct {
 	Received uintptr // by the last receive that ended
 	source   Source
 
-	// whole is the shape of the one frame that holds the window as it lies in memory, if there is
-	// one. Such frames are the common case, and pass the steps for other messages by.
-	whole ring.Shape
+	whole ring.Shape // of the one frame that holds the window, or noShape
 
 	Fault    fault.Code       // why the transfer failed
 	Arrived  element.Identity // of the message that a receive matched
@@ -49,8 +47,6 @@ type Window struct {
 	layout.Cursor
 }
 
-const noShape = ^ring.Shape(0)
-
 // Source says how a receiver could read a send's buffer. The zero value is not at all.
 type Source struct {
 	Readable  bool
@@ -61,7 +57,7 @@ type Source struct {
 // Tie puts a window, whose layout is set, on a link.
 func (w *Window) Tie(link *Link, source Source) {
 	w.Link, w.source, w.whole = link, source, noShape
-	if w.Plain() && w.Bytes <= fragmentBytes && !link.Ring.Void {
+	if w.Bytes <= fragmentBytes && !link.Ring.Void {
 		w.whole = ring.MakeShape(ring.Data, w.Element, w.Bytes)
 	}
 }
@@ -98,7 +94,7 @@ func (w *Window) Post(bytes uintptr) {
 	}
 	link := w.Link
 	w.Phase = Posted
-	if w.whole != noShape && bytes == w.Bytes && link.sends.head == nil && link.Ring.Put(w.whole, uint64(bytes), w.Opaque, w.Address) {
+	if w.whole != noShape && bytes == w.Bytes && link.sends.head == nil && link.putWhole(w) {
 		w.Complete, w.Fault = true, fault.None
 	} else {
 		link.send(w, bytes)

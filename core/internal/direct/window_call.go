@@ -10,8 +10,8 @@ import (
 // longMessage may fill the ring. Its wait must advance other links too, and leaves the direct entry.
 const longMessage = ring.BulkBytes / 2
 
-// WindowCall is the direct entry for a window. A halo makes a dozen of these calls, so its tests
-// are spelled out: the compiler makes longer code of the same tests in helpers.
+// WindowCall is the direct entry for a window. A halo makes a dozen of these calls, so those that
+// only change a phase end here, and the others' work lies in functions whose frames they are spared.
 //
 //go:nosplit
 func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
@@ -20,47 +20,93 @@ func WindowCall(t *Thread, h Handle, op Op, bytes uintptr) Outcome {
 	if w == nil {
 		return t.leave(Declined)
 	}
-	if link := w.Link; link == nil || !link.ownedBy(t) || link.diverted() || !w.is(h) {
+	link := w.Link
+	if link == nil || link.bars(t)|w.differs(h) != 0 {
 		return t.leaveRelayed(h, op, w)
 	}
-	switch {
-	case op == Wait:
-		if !w.Pending() || (!w.Complete || w.Fault != fault.None) && !w.await(t) {
-			return t.leave(Declined)
+	switch phase := w.Phase; op {
+	case Wait:
+		if phase < Expecting {
+			break
 		}
-		w.Collect(Idle)
-	case op == Init && w.Phase <= Tested:
-		if w.Init(); w.Receives {
-			t.watch(w)
+		if !w.Complete {
+			return t.leaveAwaiting(w)
 		}
-	case op == Post && w.Phase == Expecting:
-		w.Phase = Posted
-	case op == Post && w.Phase != Posted:
-		if t.post(w); !w.Receives && w.Bytes <= ring.InlineBytes { // longer ones gain nothing here
-			w.Link.Ring.Anticipate(w.Bytes)
+		if w.Fault == fault.None {
+			w.Collect(Idle)
+			return t.leave(Done)
 		}
-	case op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes):
-		w.Post(bytes)
-	case op == Test && w.Pending():
-		if outcome := w.test(); outcome != Done {
-			return t.leave(outcome)
+	case Post:
+		if phase == Expecting {
+			w.Phase = Posted
+			return t.leave(Done)
 		}
-		w.Collect(Tested)
+		if phase != Posted {
+			return t.leavePosting(w)
+		}
+	case Init:
+		if phase > Tested {
+			break
+		}
+		if w.Receives {
+			t.expect(w)
+			return t.leave(Done)
+		}
+		w.Phase = Prepared
+		return t.leave(Done)
 	default:
+		return t.leave(w.rareCall(op, bytes))
+	}
+	return t.leave(Declined)
+}
+
+//go:nosplit
+func (t *Thread) leaveAwaiting(w *Window) Outcome {
+	if !w.await(t) {
 		return t.leave(Declined)
+	}
+	w.Collect(Idle)
+	return t.leave(Done)
+}
+
+//go:nosplit
+func (t *Thread) leavePosting(w *Window) Outcome {
+	if w.Receives {
+		t.postReceive(w)
+	} else {
+		w.Post(w.Bytes)
+		w.Link.Ring.Anticipate(w.Bytes)
 	}
 	return t.leave(Done)
 }
 
 //go:nosplit
-func (t *Thread) post(w *Window) {
-	switch {
-	case !w.Receives:
-		w.Post(w.Bytes)
-		return
-	case w.Phase != Expecting:
-		w.Link.expect(w)
-		t.watch(w)
+func (w *Window) rareCall(op Op, bytes uintptr) Outcome {
+	if op == PostBytes && w.Phase != Posted && w.HasPrefix(bytes) {
+		w.Post(bytes)
+		return Done
+	}
+	if op != Test || !w.Pending() {
+		return Declined
+	}
+	outcome := w.test()
+	if outcome == Done {
+		w.Collect(Tested)
+	}
+	return outcome
+}
+
+//go:nosplit
+func (t *Thread) expect(w *Window) {
+	w.Phase = Expecting
+	w.Link.expect(w)
+	t.watch(w)
+}
+
+//go:nosplit
+func (t *Thread) postReceive(w *Window) {
+	if w.Phase != Expecting {
+		t.expect(w)
 	}
 	w.Phase = Posted
 }
@@ -82,21 +128,21 @@ func (w *Window) await(t *Thread) bool {
 		t.waited = true
 		t.expected.Fetch()
 	}
-	for polls := 0; !w.Complete; {
+	for !w.Complete {
 		if !w.Receives || link.Sending() || w.Length > longMessage {
 			return false
 		}
 		frame := link.Ring.Peek()
-		for frame == nil {
-			if polls++; !t.linger(&link.Ownership, polls) {
+		if frame == nil {
+			if frame = t.awaitFrame(&link.Ring, &link.Ownership, &t.expected); frame == nil {
 				return false
 			}
-			t.expected.Fetch()
-			if frame = link.Ring.Peek(); frame != nil {
-				t.Waiting.Stop()
-			}
 		}
-		if !link.takeWhole(frame) && link.Receive() == NeedsRuntime {
+		if next := link.receives.head; next.fills(frame) && link.skip == 0 {
+			link.receives.completeHead()
+			link.showReceives()
+			link.takeWhole(next, frame)
+		} else if link.Receive() == NeedsRuntime {
 			return false
 		}
 	}

@@ -130,7 +130,7 @@ func (l *Layout) mergeAxes(shape, strides []int64) error {
 // Plain reports whether the memory already is the packed form.
 //
 //go:nosplit
-func (l *Layout) Plain() bool { return l.axisCount == 0 && l.swapBytes == 0 }
+func (l *Layout) Plain() bool { return l.axisCount|l.swapBytes == 0 }
 
 // Identity returns what a message says of the array's elements.
 //

@@ -44,7 +44,7 @@ func (p *Pair) Open(out *Segment) {
 	p.Attach(&absentSegment, &absentBell)
 }
 
-// Confine keeps payloads to the first bytes of both segments, so that the other pages are never
+// Confine keeps payloads to so many bytes of both segments, so that the other pages are never
 // touched. That must be twice the longest to come. Both ends do so between the same two frames.
 func (p *Pair) Confine(bytes uintptr) { p.span = uint64(min(bytes, BulkBytes)) }
 
@@ -92,15 +92,17 @@ func (p *Pair) Traffic() uint64 { return p.sentFrames + p.takenFrames }
 
 // place returns where a payload goes, given the bulk bytes used before it, and the bytes used
 // after it. A payload begins on a cache line and never wraps; both ends apply the same rule.
+// Each lies below the one before: a reader's processor fetches ahead upwards, and would take
+// away the lines that the sender has claimed for the next.
 //
 //go:nosplit
 func (p *Pair) place(used uint64, bytes uintptr) (offset, after uint64) {
 	size := (uint64(bytes) + lineBytes - 1) &^ (lineBytes - 1)
-	offset = used % BulkBytes
-	if offset+size > p.span {
-		return 0, used + BulkBytes - offset + size
+	depth := used%BulkBytes + size
+	if depth > p.span {
+		used, depth = used+BulkBytes-used%BulkBytes, size
 	}
-	return offset, used + size
+	return BulkBytes - depth, used + size
 }
 
 // Reserve returns where to write the next frame's payload, or 0 if there is no room.
@@ -109,59 +111,37 @@ func (p *Pair) place(used uint64, bytes uintptr) (offset, after uint64) {
 //go:nosplit
 func (p *Pair) Reserve(bytes uintptr) uintptr {
 	if p.sentFrames == p.frameLimit {
-		if p.frameLimit = atomic.LoadUint64(&p.peer().takenFrames) + slotCount; p.sentFrames == p.frameLimit {
+		if p.frameLimit = atomic.LoadUint64(&p.peer().taken().takenFrames) + slotCount; p.sentFrames == p.frameLimit {
 			return 0
 		}
 	}
 	if bytes <= InlineBytes {
-		return uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount].inline))
+		return p.out.slot(p.sentFrames).payload()
 	}
 	offset, after := p.place(p.sentBulk, bytes)
 	if after > p.bulkLimit {
-		if p.bulkLimit = atomic.LoadUint64(&p.peer().takenBulk) + BulkBytes; after > p.bulkLimit {
+		if p.bulkLimit = atomic.LoadUint64(&p.peer().taken().takenBulk) + BulkBytes; after > p.bulkLimit {
 			return 0
 		}
 	}
 	p.sentBulk = after
-	return uintptr(unsafe.Pointer(&p.out.bulk)) + uintptr(offset)
-}
-
-// anticipatedBytes is the longest payload that gains by Anticipate.
-const anticipatedBytes = 256
-
-// Anticipate is for an end that waits for the peer's frame, and will later send one as long. It takes
-// that one's lines from the peer's cache now, while the peer does not poll them yet, and reads the
-// credits if they have run out. Those trips then overlap with the wait.
-//
-//go:nosplit
-func (p *Pair) Anticipate(bytes uintptr) {
-	if bytes > anticipatedBytes {
-		return
-	}
-	claimLines(uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount])), lineBytes)
-	if bytes > InlineBytes {
-		offset, _ := p.place(p.sentBulk, bytes)
-		claimLines(uintptr(unsafe.Pointer(&p.out.bulk))+uintptr(offset), bytes)
-	}
-	if p.sentFrames == p.frameLimit {
-		p.frameLimit = atomic.LoadUint64(&p.peer().takenFrames) + slotCount
-	}
+	return p.out.payload(offset)
 }
 
 // Publish sends the frame that was reserved, and rings the peer.
 //
 //go:nosplit
 func (p *Pair) Publish(shape Shape, total, tag uint64) {
-	p.stamp(shape, total, tag)
+	p.stamp(p.out.slot(p.sentFrames), shape, total, tag)
 	p.PeerBell().Ring()
 }
 
 //go:nosplit
-func (p *Pair) stamp(shape Shape, total, tag uint64) {
-	frame := &p.out.slots[p.sentFrames%slotCount]
+func (p *Pair) stamp(frame *Frame, shape Shape, total, tag uint64) {
+	number := p.sentFrames
 	frame.Shape, frame.Total, frame.Tag = shape, total, tag
-	offheap.Publish32(&frame.sequence, uint32(p.sentFrames)+firstSequence) // last: it vouches for the rest
-	p.sentFrames++
+	offheap.Publish32(&frame.sequence, uint32(number)+firstSequence) // last: it vouches for the rest
+	p.sentFrames = number + 1
 }
 
 // Put sends a frame with a copy of its payload and rings the peer, or reports that there is no room.
@@ -169,16 +149,40 @@ func (p *Pair) stamp(shape Shape, total, tag uint64) {
 //go:nosplit
 func (p *Pair) Put(shape Shape, total, tag uint64, from uintptr) bool {
 	bytes := shape.Bytes()
-	if inWords(bytes) && p.sentFrames != p.frameLimit {
-		copyWords(uintptr(unsafe.Pointer(&p.out.slots[p.sentFrames%slotCount].inline)), from, bytes)
-	} else if payload := p.Reserve(bytes); payload == 0 {
+	if p.sentFrames == p.frameLimit {
+		return p.reserveAndPut(shape, total, tag, from)
+	}
+	if inWords(bytes) {
+		frame := p.out.slot(p.sentFrames)
+		copyWords(frame.payload(), from, bytes)
+		p.stamp(frame, shape, total, tag)
+		p.PeerBell().Ring()
+		return true
+	}
+	offset, after := p.place(p.sentBulk, bytes)
+	if bytes <= InlineBytes || bytes >= bypassFrom || after > p.bulkLimit {
+		return p.reserveAndPut(shape, total, tag, from)
+	}
+	p.sentBulk = after
+	offheap.Copy(p.out.payload(offset), from, bytes)
+	p.stamp(p.out.slot(p.sentFrames), shape, total, tag)
+	p.PeerBell().Ring()
+	return true
+}
+
+//go:nosplit
+func (p *Pair) reserveAndPut(shape Shape, total, tag uint64, from uintptr) bool {
+	bytes := shape.Bytes()
+	payload := p.Reserve(bytes)
+	switch {
+	case payload == 0:
 		return false
-	} else if bytes < bypassFrom {
+	case bytes < bypassFrom:
 		offheap.Copy(payload, from, bytes)
-	} else {
+	default:
 		p.stores.fill(payload, from, bytes)
 	}
-	p.stamp(shape, total, tag)
+	p.stamp(p.out.slot(p.sentFrames), shape, total, tag)
 	p.PeerBell().Ring()
 	return true
 }
@@ -188,12 +192,17 @@ func (p *Pair) Put(shape Shape, total, tag uint64, from uintptr) bool {
 //
 //go:nosplit
 func (p *Pair) Take(frame *Frame, to, bytes uintptr) {
-	if inWords(bytes) {
-		copyWords(to, uintptr(unsafe.Pointer(&frame.inline)), bytes)
+	if bytes > InlineBytes {
+		offset, after := p.place(p.takenBulk, bytes)
+		p.takenBulk = after
+		offheap.Copy(to, p.peer().payload(offset), bytes)
+		offheap.Publish64(&p.out.taken().takenBulk, p.takenBulk)
+	} else if inWords(bytes) {
+		copyWords(to, frame.payload(), bytes)
 	} else {
-		offheap.Copy(to, p.Payload(frame), bytes)
+		offheap.Copy(to, frame.payload(), bytes)
 	}
-	p.Release(bytes)
+	p.releaseSlot()
 	p.PeerBell().Ring()
 }
 
@@ -205,7 +214,7 @@ func inWords(bytes uintptr) bool { return bytes <= InlineBytes && bytes%8 == 0 }
 //go:nosplit
 func copyWords(to, from, bytes uintptr) {
 	for i := uintptr(0); i < bytes; i += 8 {
-		*(*[8]byte)(offheap.At(to + i)) = *(*[8]byte)(offheap.At(from + i))
+		*(*uint64)(unsafe.Add(offheap.At(to), i)) = *(*uint64)(unsafe.Add(offheap.At(from), i))
 	}
 }
 
@@ -213,7 +222,7 @@ func copyWords(to, from, bytes uintptr) {
 //
 //go:nosplit
 func (p *Pair) Peek() *Frame {
-	frame := &p.peer().slots[p.takenFrames%slotCount]
+	frame := p.peer().slot(p.takenFrames)
 	if atomic.LoadUint32(&frame.sequence) != uint32(p.takenFrames)+firstSequence {
 		return nil
 	}
@@ -226,10 +235,10 @@ func (p *Pair) Peek() *Frame {
 func (p *Pair) Payload(frame *Frame) uintptr {
 	bytes := frame.Shape.Bytes()
 	if bytes <= InlineBytes {
-		return uintptr(unsafe.Pointer(&frame.inline))
+		return frame.payload()
 	}
 	offset, _ := p.place(p.takenBulk, bytes)
-	return uintptr(unsafe.Pointer(&p.peer().bulk)) + uintptr(offset)
+	return p.peer().payload(offset)
 }
 
 // Release returns the room of the frame that Peek gave, whose payload had this length.
@@ -238,15 +247,20 @@ func (p *Pair) Payload(frame *Frame) uintptr {
 func (p *Pair) Release(bytes uintptr) {
 	if bytes > InlineBytes {
 		_, p.takenBulk = p.place(p.takenBulk, bytes)
-		offheap.Publish64(&p.out.takenBulk, p.takenBulk)
+		offheap.Publish64(&p.out.taken().takenBulk, p.takenBulk)
 	}
+	p.releaseSlot()
+}
+
+//go:nosplit
+func (p *Pair) releaseSlot() {
 	p.takenFrames++
-	offheap.Publish64(&p.out.takenFrames, p.takenFrames)
+	offheap.Publish64(&p.out.taken().takenFrames, p.takenFrames)
 }
 
 // Reply releases the announcement that Peek gave.
 func (p *Pair) Reply(answer Answer) {
-	p.out.answer = answer // Release publishes it
+	p.out.taken().answer = answer // Release publishes it
 	p.Release(unsafe.Sizeof(Remote{}))
 	p.PeerBell().Ring()
 }
@@ -256,8 +270,8 @@ func (p *Pair) Reply(answer Answer) {
 //go:nosplit
 func (p *Pair) Answer() Answer {
 	peer := p.peer()
-	if atomic.LoadUint64(&peer.takenFrames) != p.sentFrames {
+	if atomic.LoadUint64(&peer.taken().takenFrames) != p.sentFrames {
 		return Unanswered
 	}
-	return peer.answer
+	return peer.taken().answer
 }

@@ -86,6 +86,16 @@ type Frame struct {
 	_        [lineBytes]byte // processors fetch lines in pairs
 }
 
+//go:nosplit
+func (f *Frame) payload() uintptr { return uintptr(unsafe.Pointer(f)) + unsafe.Offsetof(f.inline) }
+
+// Has reports whether the frame's envelope is this one.
+//
+//go:nosplit
+func (f *Frame) Has(shape Shape, total, tag uint64) bool {
+	return uint64(f.Shape^shape)|(f.Total^total)|(f.Tag^tag) == 0
+}
+
 // Envelope is a copy of what a frame says about its payload.
 type Envelope struct {
 	Shape      Shape
@@ -112,13 +122,37 @@ type Segment struct {
 	bulk  [BulkBytes]byte
 	slots [slotCount]Frame
 
+	credits credits
+	Status  Status
+}
+
+type credits struct {
 	takenFrames uint64
 	takenBulk   uint64
 	answer      Answer
 	_           [2*lineBytes - 20]byte
-
-	Status Status
 }
+
+// The parts are found by arithmetic. To reach a field so far from its segment's start, the compiler
+// would first read that start, which is a line of payload that the other end may be writing.
+
+//go:nosplit
+func (s *Segment) at(offset uintptr) unsafe.Pointer { return unsafe.Add(unsafe.Pointer(s), offset) }
+
+// slot visits every slot once in slotCount frames, at no steady stride that a processor would fetch ahead along.
+//
+//go:nosplit
+func (s *Segment) slot(frame uint64) *Frame {
+	return (*Frame)(s.at(unsafe.Offsetof(s.slots) + uintptr((frame+22*frame*frame)%slotCount)*unsafe.Sizeof(Frame{})))
+}
+
+//go:nosplit
+func (s *Segment) payload(offset uint64) uintptr {
+	return uintptr(s.at(unsafe.Offsetof(s.bulk) + uintptr(offset)))
+}
+
+//go:nosplit
+func (s *Segment) taken() *credits { return (*credits)(s.at(unsafe.Offsetof(s.credits))) }
 
 // SegmentAt views SegmentBytes of zeroed, page-aligned memory as a segment.
 func SegmentAt(address uintptr) *Segment { return (*Segment)(offheap.At(address)) }

@@ -6,8 +6,8 @@ import (
 	"pmr/core/internal/offheap"
 )
 
-// watchedBytes of a payload are fetched ahead. Polling more would slow their writer down.
-const watchedBytes = 512
+// WatchedBytes of a payload are fetched ahead. Polling more would slow their writer down.
+const WatchedBytes = 512
 
 // Watchlist holds cache lines that peers are about to write. Fetching them all while a wait polls
 // lets their trips between the cores overlap, instead of following one another. A line that has
@@ -36,10 +36,10 @@ func (w *Watchlist) Add(p *Pair, bytes uintptr) {
 	}
 	peer, entry := p.peer(), &w.entries[count]
 	w.count++
-	entry.slot, entry.bytes = uintptr(unsafe.Pointer(&peer.slots[p.takenFrames%slotCount])), 0
-	if bytes > InlineBytes && bytes <= watchedBytes {
+	entry.slot, entry.bytes = uintptr(unsafe.Pointer(peer.slot(p.takenFrames))), 0
+	if bytes > InlineBytes && bytes <= WatchedBytes {
 		offset, _ := p.place(p.takenBulk, bytes)
-		entry.payload, entry.bytes = uintptr(unsafe.Pointer(&peer.bulk))+uintptr(offset), bytes
+		entry.payload, entry.bytes = peer.payload(offset), bytes
 	}
 }
 
