@@ -2,9 +2,16 @@
 
 from itertools import product
 
-from calls import DECLARATIONS, Calls, c_function, declare, direct, parse
+from calls import (
+    Calls,
+    actuals_for,
+    c_function,
+    direct,
+    hasty_wrapper,
+    parse,
+    shortcut,
+)
 from kinds import TYPES
-from statements import block
 
 DIRECT = {
     **dict.fromkeys(("heap_close", "heap_barrier", "fence", "quiet"), "heap"),
@@ -27,7 +34,7 @@ WRAPPED = {
     "try_lock": "heap place locked:done rank",
 }
 
-# Their wrappers first try a shorter way for one number; see shim/accesses.c.
+# Their wrappers first try a shorter way for one number; see shim/descriptor.h.
 TRANSFERS = {"put": "heap place data:in rank", "get": "heap buffer:out place rank"}
 
 WITH_ARRAY_NAME = ("put", "get", "iput", "iget", "put_signal", "accumulate")
@@ -50,24 +57,9 @@ ATOMICS = {
 
 def add_transfer(calls, name, arguments):
     dummies = parse(arguments)
-    shortcut = f"pmr_fortran_{name}_number"
-    first = f"integer(c_int) function {shortcut}({', '.join(dummies)})"
-    declarations = declare(dummies | {"rank": DECLARATIONS["i8"]})
-    calls.interfaces.append(block(first, ["import", *declarations], "end function"))
-    calls.interfaces.append(c_function(name, arguments))
-
-    actuals = ", ".join(dummies).replace("rank", "int(rank, c_int64_t)")
-    dummies |= parse("stat errmsg")
-    lines = [
-        *declare(dummies),
-        "integer(c_int) :: code",
-        f"code = {shortcut}({actuals})",
-        f"if (code < ok) code = c_{name}({actuals})",
-        "if (present(stat)) stat = code",
-        f"if (code /= ok) call finish_polymorphic(code, 'pmr_{name}', stat, errmsg)",
-    ]
-    first = f"recursive subroutine pmr_{name}({', '.join(dummies)})"
-    calls.procedures.append(block(first, lines, "end subroutine"))
+    calls.interfaces += [shortcut(f"{name}_number", arguments), c_function(name, arguments)]
+    attempt = f"{name}_number({', '.join(actuals_for(dummies))})"
+    calls.procedures.append(hasty_wrapper(f"pmr_{name}", name, dummies, attempt))
     calls.names.append(f"pmr_{name}")
 
 

@@ -111,8 +111,8 @@ WRAPPED = {
     "alltoallv": "comm in in_counts out out_counts",
 }
 
-# These work in place too. The arguments are those after the operation.
-REDUCTIONS = {"allreduce": "", "reduce": "root", "scan": "", "exscan": ""}
+# These work in place too, as allreduce does. The arguments are those after the operation.
+REDUCTIONS = {"reduce": "root", "scan": "", "exscan": ""}
 OWN_REDUCTIONS = {
     "allreduce_function": "context",
     "reduce_with": "context root",
@@ -153,11 +153,19 @@ def direct(name, procedure, dummies):
     return block(first, ["import", *declare(dummies)], "end subroutine")
 
 
-def c_function(name, arguments):
+def function(procedure, arguments, binding=""):
     dummies = {dummy: IN_C.get(text, text) for dummy, text in parse(arguments).items()}
-    first = f"integer(c_int) function c_{name}({', '.join(dummies)})"
-    first += f" bind(C,name='pmr_fortran_{name}')"
+    first = f"integer(c_int) function {procedure}({', '.join(dummies)}){binding}"
     return block(first, ["import", *declare(dummies)], "end function")
+
+
+def c_function(name, arguments):
+    return function(f"c_{name}", arguments, f" bind(C,name='pmr_fortran_{name}')")
+
+
+def shortcut(name, arguments):
+    """A C function that takes gfortran's own descriptors; see shim/descriptor.h."""
+    return function(f"pmr_fortran_{name}", arguments)
 
 
 def subroutine(procedure, dummies, call):
@@ -166,9 +174,13 @@ def subroutine(procedure, dummies, call):
     return block(first, [*declare(dummies), f"call {call}, stat, errmsg)"], "end subroutine")
 
 
+def actuals_for(dummies):
+    return [f"int({x}, c_int64_t)" if text == NUMBER else x for x, text in dummies.items()]
+
+
 def wrapper(procedure, name, dummies):
     """A subroutine that calls the C function for `name`, and reports its code."""
-    actuals = [f"int({x}, c_int64_t)" if text == NUMBER else x for x, text in dummies.items()]
+    actuals = actuals_for(dummies)
     if name.endswith("_scalar"):
         actuals.insert(2, f"form_of({actuals[1]})")
     reported = name.removesuffix("_in_place").removesuffix("_scalar").removesuffix("_index")
@@ -176,9 +188,34 @@ def wrapper(procedure, name, dummies):
     return subroutine(procedure, dummies, call)
 
 
+def hasty_wrapper(procedure, name, dummies, attempt):
+    """A wrapper that first attempts a call of a shortcut."""
+    everything = dummies | parse("stat errmsg")
+    reported = name.removesuffix("_in_place")
+    lines = [
+        *declare(everything),
+        "integer(c_int) :: code",
+        f"code = pmr_fortran_{attempt}",
+        f"if (code < ok) code = c_{name}({', '.join(actuals_for(dummies))})",
+        "if (present(stat)) stat = code",
+        f"if (code /= ok) call finish_polymorphic(code, 'pmr_{reported}', stat, errmsg)",
+    ]
+    first = f"recursive subroutine {procedure}({', '.join(everything)})"
+    return block(first, lines, "end subroutine")
+
+
 def forwarder(procedure, target, dummies):
     """It compiles much faster than a wrapper, which converts descriptors."""
     return subroutine(procedure, dummies, f"{target}({', '.join(dummies)}")
+
+
+def typed_forms(name, rest):
+    """The dummies of a reduction for each type of out, by procedure."""
+    dummies = parse(f"comm in out op {rest}")
+    return {
+        f"{name}_{suffix}": dummies | {"out": dummies["out"].replace("type(*)", out)}
+        for suffix, out in OUT_TYPES.items()
+    }
 
 
 class Calls:
@@ -219,18 +256,26 @@ class Calls:
             self.generic(f"pmr_{name}_array", [f"pmr_{name}"])
         self.wrap("pmr_probe", "probe", "comm source tag status")
 
+    def add_allreduce(self):
+        """Every nanosecond shows here."""
+        self.interfaces.append(shortcut("allreduce_row", "comm in out op"))
+        self.interfaces.append(c_function("allreduce_in_place", "comm x op"))
+        self.wrap("pmr_allreduce_array", "allreduce", "comm in out op")
+        in_place, typed = "allreduce_in_place", typed_forms("allreduce", "")
+        attempt = "allreduce_row(comm, x, x, op)"
+        self.procedures.append(hasty_wrapper(in_place, in_place, parse("comm x op"), attempt))
+        for procedure, dummies in typed.items():
+            attempt = "allreduce_row(comm, in, out, op)"
+            self.procedures.append(hasty_wrapper(procedure, "allreduce", dummies, attempt))
+        self.generic("pmr_allreduce", [in_place, *typed])
+
     def add_reductions(self):
         for name, rest in REDUCTIONS.items():
             self.wrap(f"{name}_in_place", f"{name}_in_place", f"comm x op {rest}")
             self.wrap(f"pmr_{name}_array", name, f"comm in out op {rest}")
-            typed = [f"{name}_{suffix}" for suffix in OUT_TYPES]
-            for procedure, out in zip(typed, OUT_TYPES.values(), strict=True):
-                dummies = parse(f"comm in out op {rest}")
-                dummies["out"] = dummies["out"].replace("type(*)", out)
-                if name == "allreduce":  # every nanosecond shows here
-                    self.procedures.append(wrapper(procedure, name, dummies))
-                else:
-                    self.procedures.append(forwarder(procedure, f"pmr_{name}_array", dummies))
+            typed = typed_forms(name, rest)
+            for procedure, dummies in typed.items():
+                self.procedures.append(forwarder(procedure, f"pmr_{name}_array", dummies))
             self.generic(f"pmr_{name}", [f"{name}_in_place", *typed])
         for name, rest in OWN_REDUCTIONS.items():
             self.wrap(f"{name}_in_place", f"{name}_in_place", f"comm x op:function {rest}")
@@ -274,6 +319,7 @@ def generate():
     calls.add_direct()
     calls.add_request_makers()
     calls.add_wrapped()
+    calls.add_allreduce()
     calls.add_reductions()
     calls.add_calls_with_strings()
     return calls.text()

@@ -1014,6 +1014,14 @@ module pmr
       type(pmr_status), intent(inout), optional :: status
     end function
 
+    integer(c_int) function pmr_fortran_allreduce_row(comm, in, out, op)
+      import
+      type(pmr_comm), intent(in) :: comm
+      type(*), intent(in) :: in(..)
+      type(*), intent(inout) :: out(..)
+      type(pmr_op), intent(in) :: op
+    end function
+
     integer(c_int) function c_allreduce_in_place(comm, x, op) bind(C,name='pmr_fortran_allreduce_in_place')
       import
       type(pmr_comm), intent(in) :: comm
@@ -3384,15 +3392,6 @@ contains
       errmsg)
   end subroutine
 
-  recursive subroutine allreduce_in_place(comm, x, op, stat, errmsg)
-    type(pmr_comm), intent(in) :: comm
-    type(*), intent(inout) :: x(..)
-    type(pmr_op), intent(in) :: op
-    integer, intent(out), optional :: stat
-    class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce_in_place(comm, x, op), 'pmr_allreduce', stat, errmsg)
-  end subroutine
-
   recursive subroutine pmr_allreduce_array(comm, in, out, op, stat, errmsg)
     type(pmr_comm), intent(in) :: comm
     type(*), intent(in) :: in(..)
@@ -3403,6 +3402,19 @@ contains
     call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
   end subroutine
 
+  recursive subroutine allreduce_in_place(comm, x, op, stat, errmsg)
+    type(pmr_comm), intent(in) :: comm
+    type(*), intent(inout) :: x(..)
+    type(pmr_op), intent(in) :: op
+    integer, intent(out), optional :: stat
+    class(*), intent(inout), optional :: errmsg
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, x, x, op)
+    if (code < ok) code = c_allreduce_in_place(comm, x, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
+  end subroutine
+
   recursive subroutine allreduce_i1(comm, in, out, op, stat, errmsg)
     type(pmr_comm), intent(in) :: comm
     type(*), intent(in) :: in(..)
@@ -3410,7 +3422,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_i2(comm, in, out, op, stat, errmsg)
@@ -3420,7 +3436,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_i4(comm, in, out, op, stat, errmsg)
@@ -3430,7 +3450,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_i8(comm, in, out, op, stat, errmsg)
@@ -3440,7 +3464,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_r4(comm, in, out, op, stat, errmsg)
@@ -3450,7 +3478,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_r8(comm, in, out, op, stat, errmsg)
@@ -3460,7 +3492,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_c4(comm, in, out, op, stat, errmsg)
@@ -3470,7 +3506,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_c8(comm, in, out, op, stat, errmsg)
@@ -3480,7 +3520,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_l1(comm, in, out, op, stat, errmsg)
@@ -3490,7 +3534,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_l2(comm, in, out, op, stat, errmsg)
@@ -3500,7 +3548,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_l4(comm, in, out, op, stat, errmsg)
@@ -3510,7 +3562,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_l8(comm, in, out, op, stat, errmsg)
@@ -3520,7 +3576,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_r16(comm, in, out, op, stat, errmsg)
@@ -3530,7 +3590,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine allreduce_c16(comm, in, out, op, stat, errmsg)
@@ -3540,7 +3604,11 @@ contains
     type(pmr_op), intent(in) :: op
     integer, intent(out), optional :: stat
     class(*), intent(inout), optional :: errmsg
-    call finish_polymorphic(c_allreduce(comm, in, out, op), 'pmr_allreduce', stat, errmsg)
+    integer(c_int) :: code
+    code = pmr_fortran_allreduce_row(comm, in, out, op)
+    if (code < ok) code = c_allreduce(comm, in, out, op)
+    if (present(stat)) stat = code
+    if (code /= ok) call finish_polymorphic(code, 'pmr_allreduce', stat, errmsg)
   end subroutine
 
   recursive subroutine reduce_in_place(comm, x, op, root, stat, errmsg)

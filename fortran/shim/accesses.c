@@ -111,10 +111,6 @@ int pmr_fortran_put_signal(const fortran_heap *heap, const descriptor *place, co
                : pmr_put_signal_array(heap->handle, to, from, flag, (uint64_t)update.i8, *op, (int)rank);
 }
 
-/* Converting two descriptors for bind(C) costs as much as a put of one number on a host. So the
- * wrappers of pmr_put and pmr_get first offer gfortran's own, and all but one number is declined. */
-enum { DECLINED = -1 };
-
 static inline bool is_one_number(const fortran_heap *heap, const native_descriptor *place,
                                  const native_descriptor *local, int64_t rank) {
   return place->rank == 0 && local->rank == 0 && place->class == local->class && place->class >= FORTRAN_INTEGER &&

@@ -40,7 +40,7 @@ typedef struct descriptor {
   descriptor_axis axes[];
 } descriptor;
 
-/* The start of gfortran's own descriptor, which a procedure without bind(C) gets. It belongs to the
+/* gfortran's own descriptor, which a procedure without bind(C) gets. It belongs to the
  * ABI of libgfortran.so.5. Its classes up to FORTRAN_COMPLEX have the numbers above. */
 typedef struct native_descriptor {
   void *data;
@@ -49,7 +49,14 @@ typedef struct native_descriptor {
   int8_t rank, class;
   int16_t attribute;
   ptrdiff_t span; /* of an array: the unit of its strides, in bytes */
+  struct {
+    ptrdiff_t stride, lower_bound, upper_bound;
+  } axes[];
 } native_descriptor;
+
+/* Converting that for bind(C) takes some 40 instructions. So the wrappers of the shortest calls first offer it
+ * to a function that takes only the plainest case, and otherwise answers this. */
+enum { DECLINED = -1 };
 
 /* Without bind(C), a name gets one underscore, or by the program's flags two or none. */
 #define UNDERSCORED(name)                                                                          \

@@ -60,6 +60,30 @@ INNER int pmr_fortran_allreduce_in_place(pmr_comm *const *comm, const descriptor
   return combine(pmr_allreduce, pmr_allreduce_array, "pmr_allreduce_function", *comm, x, x, (pmr_op)*op);
 }
 
+/* The number of elements in a scalar or a contiguous vector, and otherwise at most 0. */
+static inline ptrdiff_t row_count(const native_descriptor *row) {
+  if (row->rank == 0) return 1;
+  if (row->rank != 1 || row->axes[0].stride * row->span != (ptrdiff_t)row->element_bytes) return 0;
+  return row->axes[0].upper_bound - row->axes[0].lower_bound + 1;
+}
+
+static inline pmr_type number_type(const native_descriptor *row) {
+  size_t kind = row->element_bytes >> (row->class == FORTRAN_COMPLEX);
+  bool is_number = row->class == FORTRAN_INTEGER || row->class == FORTRAN_REAL || row->class == FORTRAN_COMPLEX;
+  return is_number && kind <= LARGEST_KIND ? element_types[row->class][kind] : PMR_BYTES;
+}
+
+INNER int pmr_fortran_allreduce_row(pmr_comm *const *comm, const native_descriptor *in, const native_descriptor *out,
+                                    const int *op) {
+  ptrdiff_t count = row_count(in);
+  pmr_type type = number_type(in);
+  if (count <= 0 || type == PMR_BYTES || !in->data) return DECLINED;
+  if (in != out && (row_count(out) != count || number_type(out) != type || !out->data)) return DECLINED;
+  return pmr_allreduce(*comm, in->data, out->data, (size_t)count, type, (pmr_op)*op);
+}
+
+UNDERSCORED(pmr_fortran_allreduce_row)
+
 INNER int pmr_fortran_scan(pmr_comm *const *comm, const descriptor *in, const descriptor *out, const int *op) {
   return combine(pmr_scan, pmr_scan_array, "pmr_scan_with", *comm, in, out, (pmr_op)*op);
 }

@@ -136,6 +136,10 @@ contains
     call expect(all(a(:, 4:1:-1) == ranks*numbers(4:1:-1, :)), 'negative strides')
     call pmr_allreduce(world, transpose(numbers), a, pmr_max)
     call expect(all(a == transpose(numbers)), 'an expression')
+    call pmr_allreduce(world, numbers(:, 1), flat(4:1:-1), pmr_sum)
+    call pmr_allreduce(world, numbers(4:1:-1, 2), flat(5:8), pmr_sum)
+    call pmr_allreduce(world, numbers(3:3, 1), flat(9), pmr_sum)
+    call expect(all(flat(:9) == ranks*[4, 3, 2, 1, 8, 7, 6, 5, 3]), 'vectors backwards, and one into a scalar')
 
     ! Ranks need not agree on the layout.
     a = numbers
