@@ -4,26 +4,22 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"testing"
+	"unsafe"
 
 	"pmr/core/internal/element"
 	"pmr/core/internal/offheap"
 )
 
-func mapped(t *testing.T, size uintptr) uintptr {
-	memory, err := offheap.Private(size)
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { memory.Unmap() })
-	return memory.Address
-}
+func mapped(t *testing.T, size uintptr) uintptr { return offheap.Address(pages(t, size)) }
+
+func newPair(t *testing.T) *Pair { return (*Pair)(offheap.At(mapped(t, unsafe.Sizeof(Pair{})))) }
 
 // Each lap fills the ring until it refuses, so a slot or a payload that lay on another would show.
 func TestFramesOnTheirWayKeepApart(t *testing.T) {
 	for _, c := range []struct{ span, longest uintptr }{
 		{BulkBytes, InlineBytes}, {BulkBytes, 300}, {BulkBytes, MaxPayload}, {8 << 10, 4 << 10}, {9000, 200},
 	} {
-		var sender, receiver Pair
+		sender, receiver := newPair(t), newPair(t)
 		near, far := SegmentAt(mapped(t, SegmentBytes)), SegmentAt(mapped(t, SegmentBytes))
 		sender.Open(near)
 		receiver.Open(far)
