@@ -13,9 +13,10 @@ from gdb.unwinder import Unwinder, register_unwinder
 
 FrameId = namedtuple("FrameId", "sp pc")
 
-# direct_call in cbind/front/direct.h lowers the stack, and raises it again by `add $160, %rsp`.
+# direct_call in cbind/front/direct.h lowers the stack, and raises it again by `add $160, %rsp; nop`.
+# Its unwind table holds again at the nop.
 DIRECT_CALL_BYTES = 160
-AFTER_DIRECT_CALL = b"\x48\x81\xc4" + struct.pack("I", DIRECT_CALL_BYTES)
+AFTER_DIRECT_CALL = b"\x48\x81\xc4" + struct.pack("I", DIRECT_CALL_BYTES) + b"\x90"
 DEEPEST_DIRECT_CALL = 64
 
 
@@ -44,11 +45,12 @@ def caller_of_ordinary_entry(frame, visit_offset):
 
 
 def caller_of_direct_entry(frame):
-    """The registers at direct_call, which keeps no others. Go's frame pointers lead to it."""
+    """The registers after direct_call, which keeps no others. Go's frame pointers lead to it."""
     base = register(frame, "rbp")
     for _ in range(DEEPEST_DIRECT_CALL):
         rip = word(base + 8)
-        if lies_in("libpmr.so", rip) and struct.pack("Q", word(rip)).startswith(AFTER_DIRECT_CALL):
+        if lies_in("libpmr.so", rip) and struct.pack("Q", word(rip)) == AFTER_DIRECT_CALL:
+            rip += len(AFTER_DIRECT_CALL)
             return {"rbp": word(base), "rip": rip, "rsp": base + 16 + DIRECT_CALL_BYTES}
         base = word(base)
     return None

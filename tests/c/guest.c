@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <execinfo.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
@@ -260,4 +261,33 @@ CASE(the_steady_state_allocates_nothing) {
     OK(pmr_barrier(world));
   }
   CHECK(allocations() - before < ROUNDS / 4); /* the runtime may start a thread */
+}
+
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+static volatile sig_atomic_t stepping = 1, samples, stray_callers;
+
+/* Has itself called again after the next instruction. */
+static void sample_stack(int number, siginfo_t *info, void *context) {
+  (void)number, (void)info;
+  void *callers[32];
+  Dl_info object;
+  for (int depth = backtrace(callers, 32); depth-- > 0;) stray_callers += callers[depth] && !dladdr(callers[depth], &object);
+  samples++;
+  enum { TRAP_FLAG = 0x100 };
+  greg_t *flags = &((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL];
+  *flags = stepping ? *flags | TRAP_FLAG : *flags & ~TRAP_FLAG;
+}
+#endif
+
+/* Sampling profilers do so. A backtrace may end inside pmr, but must not go astray. */
+CASE(a_signal_handler_takes_backtraces_anywhere_in_a_direct_call) {
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__)
+  if (getenv("PMR_DIRECT")) return; /* the handler would run on Go's stacks */
+  CHECK(backtrace(&(void *){0}, 1) == 1 && pmr_rank(world) == rank); /* first calls load and bind */
+  sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = sample_stack, .sa_flags = SA_SIGINFO}, NULL);
+  __asm__ volatile("int3" ::: "memory");
+  int answer = pmr_rank(world);
+  stepping = 0;
+  CHECK(answer == rank && samples > 10 && stray_callers == 0);
+#endif
 }

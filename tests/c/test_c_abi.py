@@ -27,6 +27,7 @@ RANKS = {
     "waits_on_a_dead_peer": (2, 3, 12),
     "a_timeout_in_a_collective_revokes": (2, 10),
     "the_program_keeps_its_signals": (1,),
+    "a_signal_handler_takes_backtraces_anywhere_in_a_direct_call": (1,),
     "random_traffic": (2, 3, 5),
     "random_traffic_on_threads": (2, 3),
     "one_rank_aborts": (),
