@@ -130,6 +130,7 @@ def test_puts_and_gets_go_by_rdma(guest, compile_c):
     assert "warning" not in result.stderr
 
 
+@pytest.mark.slow
 def test_histogram(guest, compile_c):
     program = compile_shmem(compile_c, HERE.parents[1] / "examples" / "histogram.c")
     job = guest.run("pmr", "run", "-n", 3, program, 300, env=VERBS | {"PMR_DEBUG": 1})
