@@ -28,6 +28,8 @@ TABLE = "print MPIR_proctable[0]@MPIR_proctable_size"
 ENTRY = re.compile(r'host_name = \w+ "(.*?)", executable_name = \w+ "(.*?)", pid = (\d+)')
 # gdb then waits for a line, and like a user at its prompt does not look after the process.
 PAUSE = "shell echo paused; read line"
+# gdb then detaches. gdb 13 can abort when a process with several threads exits under it.
+RUN_TO_THE_END = "break pmr_finalize", "continue"
 
 
 @pytest.fixture(scope="module")
@@ -65,8 +67,8 @@ def tables(output):
 def test_a_c_rank_is_held_before_main_and_steps_over_calls(held, run, program):
     job, commands = held("1", 1, "timeout", 60, program)  # a wrapper is not held in its place
     steps = "break main", "continue", "break add_up", "continue", "next", "next", "print total"
-    seen = run(*attach(commands[1], *steps, "continue")).stdout
-    assert re.search(r"Breakpoint 1, main .*share=2.*\$1 = 3\n.*exited normally", seen, re.DOTALL)
+    seen = run(*attach(commands[1], *steps, *RUN_TO_THE_END)).stdout
+    assert re.search(r"Breakpoint 1, main .*share=2.*\$1 = 3\n.*hit Breakpoint 3", seen, re.DOTALL)
     assert "received signal" not in seen and "New Thread" not in seen
     assert_succeeds(job)
 
@@ -120,7 +122,7 @@ def test_ranks_wait_for_a_stopped_one_past_every_limit(held, run, program):
     limits |= {"PMR_SILENCE_TIMEOUT": 2, "PMR_CONNECT_TIMEOUT": 1}
     job, commands = held("1", 1, "--survive", program, env=limits)
     wait = "shell sleep 4"
-    run(*attach(commands[1], wait, "break add_up", "continue", wait, "continue"))
+    run(*attach(commands[1], wait, "break add_up", "continue", wait, *RUN_TO_THE_END))
     assert_succeeds(job)
 
 

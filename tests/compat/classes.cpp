@@ -194,6 +194,10 @@ int main(int argc, char **argv) {
   pMR::AllReduce sum(ring.grid, 8);
   outlivesMain.reset(new pMR::RecvWindow<int>(down, 1 << 16));
   outlivesMain->post();
+#ifdef MPICH  // needs this over the mpi provider; see "Ending" in docs/mpi.md
+  char const *const provider = std::getenv("PMR_PROVIDER");
+  if (level == MPI_THREAD_MULTIPLE && provider && provider == std::string("mpi")) CHECK(pmr_finalize() == PMR_SUCCESS);
+#endif
   MPI_Finalize();
   THROWS(std::logic_error, "freed", send.post());
   THROWS(std::logic_error, "MPI is not running", pMR::Connection(ring.up()));
