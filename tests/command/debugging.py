@@ -9,6 +9,8 @@ import pytest
 
 DEBUGGED_C = Path(__file__).with_name("debugged.c")
 HELD = re.compile(r"pmr run: rank (\d+) on (\S+) is held; attach with: (.*)\n")
+# gdb then detaches. gdb 13 can abort when a process with several threads exits under it.
+RUN_TO_THE_END = "break pmr_finalize", "continue"
 
 
 def needs_yama_below(limit):

@@ -13,6 +13,7 @@ import pytest
 from command_helpers import assert_gone, eventually, read_lines, state
 from debugging import (
     DEBUGGED_C,
+    RUN_TO_THE_END,
     attach,
     gdb_options,
     needs_yama_below,
@@ -28,8 +29,6 @@ TABLE = "print MPIR_proctable[0]@MPIR_proctable_size"
 ENTRY = re.compile(r'host_name = \w+ "(.*?)", executable_name = \w+ "(.*?)", pid = (\d+)')
 # gdb then waits for a line, and like a user at its prompt does not look after the process.
 PAUSE = "shell echo paused; read line"
-# gdb then detaches. gdb 13 can abort when a process with several threads exits under it.
-RUN_TO_THE_END = "break pmr_finalize", "continue"
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ import re
 import shlex
 
 import pytest
-from debugging import DEBUGGED_C, gdb_options, needs_yama_below, read_commands
+from debugging import DEBUGGED_C, RUN_TO_THE_END, gdb_options, needs_yama_below, read_commands
 from site_jobs import UNSET, User, allocated
 
 pytestmark = [pytest.mark.once, needs_yama_below(2)]
@@ -19,11 +19,11 @@ def debug_rank_1(user, run, program, quoted_again, *options):
     """Pastes the printed command into a shell that has none of the job's variables."""
     job = user.start(*options, "--debug", "1", program)
     command = read_commands(job, 1)[1]
-    words = gdb_options("break add_up", "continue", "info unwinder", "continue")
+    words = gdb_options("break add_up", "continue", "info unwinder", *RUN_TO_THE_END)
     words = map(shlex.quote, words) if quoted_again else words
     pasted = f"{command} {shlex.join(words)}"
     seen = run(*user.host.shell, "sh", "-c", pasted).stdout
-    assert "share" in seen and "pmr" in seen.split() and "exited normally" in seen
+    assert "share" in seen and "pmr" in seen.split() and "hit Breakpoint 2" in seen
     out, err = job.communicate(timeout=60)
     assert (job.returncode, sorted(out.splitlines()), err) == (
         0,
