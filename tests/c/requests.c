@@ -141,6 +141,8 @@ CASE(timeouts_and_interrupts_lose_nothing) {
     if (hooked) OK(pmr_set_wait_hooks(&(pmr_wait_hooks){sizeof(pmr_wait_hooks), begin, third_time, end}));
     OK(pmr_comm_set_timeout(world, hooked ? INFINITY : 0.02));
     FAILS(pmr_recv(world, &unwritten, 8, 1 - rank, 2, NULL), code, "with tag 2 (up to 8 bytes");
+    CHECK(strstr(pmr_error_message(), "(up to 8 bytes); none was taken") ||
+          strstr(pmr_error_message(), " is waiting to be received); none was taken"));
     FAILS(pmr_probe(world, PMR_ANY_SOURCE, 2, NULL), code, "a message from any rank with tag 2");
     FAILS(pmr_request_wait(pending, NULL), code, "can be waited for again");
     FAILS(pmr_send(world, fill(buffer, PAST_THE_POOL, rank), PAST_THE_POOL, 1 - rank, 1), code, "will still be delivered");
